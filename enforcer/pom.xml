@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>org.jobfence</groupId>
+    <artifactId>jobfence</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>jobfence-enforcer</artifactId>
+  <description>Limits in, outcome out: cgroups, the ledger, usage and kill reasons.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.jobfence</groupId>
+      <artifactId>jobfence-numa</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.19.1</version>
+    </dependency>
+    <dependency>
+      <groupId>com.github.jnr</groupId>
+      <artifactId>jnr-posix</artifactId>
+      <version>3.2.8</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.jr</groupId>
+      <artifactId>jackson-jr-objects</artifactId>
+      <version>2.23.0</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,11 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>org.jobfence</groupId>
+    <artifactId>jobfence</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>jobfence-numa</artifactId>
+  <description>A machine's topology, and placement on it as a pure function.</description>
+</project>
