@@ -1,0 +1,134 @@
+# shellcheck shell=bash
+# Functions that every test script can call.
+
+in_guest() { [[ ${GUEST_OUT-} ]]; }
+
+# await COMMAND...: repeats the command until it succeeds.
+await() {
+  local deadline=$((SECONDS + ${await_seconds:-120})) pause=0.02
+  # Starting a program is slow in a guest, and quick polling would starve what we wait for.
+  if in_guest; then pause=0.4; fi
+  until "$@"; do
+    ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2; return 1; }
+    sleep $pause
+  done
+}
+
+# process_state PID: the letter that ps shows, or nothing when there is no such process.
+process_state() {
+  local stat
+  { stat=$(<"/proc/$1/stat"); } 2>/dev/null || return 0
+  stat=${stat##*) }
+  echo "${stat%% *}"
+}
+
+ended() { [[ $(process_state "$1") =~ ^Z?$ ]]; }
+stopped() { [[ $(process_state "$1") == T ]]; }
+
+# enforcer_of FRONT: the pid of the front's private enforcer.
+enforcer_of() { pgrep --parent "$1" --exact java; }
+
+# start_job OPTION... : starts "jobfence run" in the background on a job that waits for finish_job and then runs
+# $job_ends_with. Returns once the job runs, with the pids in $front and $job.
+# shellcheck disable=SC2016,SC2034 # the job expands its own script; test scripts read the variables
+start_job() {
+  rm -f job.pid job.fifo
+  mkfifo job.fifo
+  jobfence run "$@" -- sh -c 'echo $$ >job.pid; read -r _ <job.fifo; eval "$0"' "${job_ends_with:-true}" &
+  front=$!
+  await job_started_or_failed
+  job=$(<job.pid)
+}
+
+job_started_or_failed() { [[ -s job.pid ]] || ended "$front"; }
+
+# finish_job: lets the job of start_job go on, and returns the status of jobfence.
+finish_job() {
+  echo >job.fifo
+  wait "$front"
+}
+
+# cgroup_of PID CONTROLLER: the folder of the process's cgroup, on v1 if the controller is there, else on v2.
+cgroup_of() {
+  local controllers path unified=''
+  while IFS=: read -r _ controllers path; do
+    if [[ ,$controllers, == *,$2,* ]]; then
+      echo "/sys/fs/cgroup/$controllers${path%/}"
+      return
+    fi
+    [[ $controllers ]] || unified=${path%/}
+  done <"/proc/$1/cgroup"
+  if on_v2; then
+    echo "/sys/fs/cgroup$unified"
+  elif [[ -d /sys/fs/cgroup/unified ]]; then
+    echo "/sys/fs/cgroup/unified$unified"
+  fi
+}
+
+on_v2() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
+
+make_cgroup() {
+  mkdir "$1"
+  if ! on_v2 && [[ -e $1/cpuset.cpus ]]; then
+    cat "$1/../cpuset.cpus" >"$1/cpuset.cpus"
+    cat "$1/../cpuset.mems" >"$1/cpuset.mems"
+  fi
+}
+
+# outer_cgroup CONTROLLER: makes a child of the script's cgroup and prints its folder. The harness removes it.
+# On v2 this works only from the root cgroup, so only in a guest.
+outer_cgroup() {
+  local parent
+  parent=$(cgroup_of $$ "$1")
+  if on_v2; then echo '+memory +cpuset +cpu +pids' >"$parent/cgroup.subtree_control"; fi
+  make_cgroup "$parent/test-outer"
+  echo "$parent/test-outer"
+}
+
+# limit_memory CGROUP SIZE: with no swap on top.
+limit_memory() {
+  if on_v2; then
+    echo "$2" >"$1/memory.max"
+    echo 0 >"$1/memory.swap.max"
+  else
+    echo "$2" >"$1/memory.limit_in_bytes"
+    if [[ -e $1/memory.memsw.limit_in_bytes ]]; then echo "$2" >"$1/memory.memsw.limit_in_bytes"; fi
+  fi
+}
+
+# memory_limit_file PID: the file that holds the memory limit of the process's cgroup.
+memory_limit_file() {
+  local cgroup
+  cgroup=$(cgroup_of "$1" memory)
+  if on_v2; then echo "$cgroup/memory.max"; else echo "$cgroup/memory.limit_in_bytes"; fi
+}
+
+# inside CGROUP COMMAND...: runs the command in the cgroup.
+inside() (
+  echo 0 >"$1/cgroup.procs"
+  exec "${@:2}"
+)
+
+# leave_free MIB NODE...: takes the nodes' other memory as huge pages until the script ends. Unlike a process that
+# fills memory, this is quick and gives the OOM killer no second victim.
+leave_free() {
+  local node pool
+  in_guest || { echo "leave_free is for guests only" >&2; return 1; }
+  trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
+  for node in "${@:2}"; do
+    pool=/sys/devices/system/node/node$node/hugepages/hugepages-2048kB/nr_hugepages
+    echo 100000 >"$pool"
+    echo $(($(<"$pool") - $1 / 2)) >"$pool"
+  done
+}
+
+# without_kernel_log COMMAND...: Debian's kernel shows its log only to holders of these capabilities.
+without_kernel_log() { setpriv --bounding-set -syslog,-sys_admin "$@"; }
+
+# in_container COMMAND...: runs the command with every cgroup mount read-only, as container engines do.
+in_container() {
+  in_guest || { echo "in_container is for guests only" >&2; return 1; }
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  unshare --mount sh -ec 'for mount in $(findmnt -nlo TARGET -t cgroup,cgroup2); do
+    mount -o remount,bind,ro "$mount"; done; exec "$@"' sh "$@"
+}

@@ -1,0 +1,204 @@
+package org.jobfence.tests;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.HOST_USER;
+import static org.jobfence.tests.harness.Machine.HYBRID;
+import static org.jobfence.tests.harness.Machine.SYSTEMD;
+import static org.jobfence.tests.harness.Machine.V1;
+import static org.jobfence.tests.harness.Machine.V2;
+
+import java.util.List;
+import org.jobfence.tests.harness.Json;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+
+/** Where a fence goes: under the caller's cgroup, in a place of its own, or nowhere but in a polling loop. */
+class FencePlacesIT {
+    @On({HOST, V2, V1, HYBRID, SYSTEMD})
+    void everyLimitIsInTheKernelWhenTheJobStarts(Machine machine) {
+        Result result = machine.run("""
+                cat >job <<'END'
+                . "$TOOLS/functions.sh"
+                show() { read -r value <"$(cgroup_of $$ "$2")/$3"; echo "$1 $value"; }
+                show pids pids pids.max
+                if on_v2; then
+                  show memory memory memory.max; show reserved memory memory.low; show quota cpu cpu.max
+                else
+                  show memory memory memory.limit_in_bytes; show reserved memory memory.soft_limit_in_bytes
+                  show quota cpu cpu.cfs_quota_us
+                fi
+                END
+                jobfence run --strict --mem 64M --mem-reserve 32M --cores 1 --cpu-quota 0.9 --pids 50 \\
+                  --time 5m --cpu-time 5m --report report.json -- bash -e job
+                """);
+        Json report = result.assertEnded(0, "exited");
+        assertThat(result.stdout()).contains("pids 50\n", "memory 67108864\n", "reserved 33554432\n", "quota 90000");
+        assertThat(result.stderr()).isEmpty();
+        for (String limit : List.of("memory_bytes", "cores", "cpu_quota", "pids")) {
+            assertThat(report.text("/enforced_by/" + limit)).as(limit).isEqualTo(machine.enforcement());
+        }
+        assertThat(report.text("/enforced_by/wall_seconds")).isEqualTo("timer");
+    }
+
+    @On(V1)
+    void enclosingCpusetBoundsThePlacement(Machine machine) {
+        Result result = machine.run("""
+                outer=$(outer_cgroup cpuset)
+                echo 6-7 >"$outer/cpuset.cpus"
+                echo 1 >"$outer/cpuset.mems"
+                inside "$outer" jobfence run --cores 1 -- grep -h -e _allowed_list -e :cpuset: /proc/self/{status,cgroup}
+                """);
+        assertThat(result.stdout())
+                .contains("Cpus_allowed_list:\t6-7\n", "Mems_allowed_list:\t1\n", ":cpuset:/test-outer/jobfence-");
+    }
+
+    @On(V2)
+    void callerAloneInItsCgroupMovesToALeafSoThatControllersCanBeEnabled(Machine machine) {
+        Result result = machine.run("""
+                outer=$(outer_cgroup memory)
+                limit_memory "$outer" 400M
+                inside "$outer" jobfence run --mem 64M --report report.json -- cat /proc/self/cgroup
+                """);
+        assertThat(result.assertEnded(0, "exited").text("/enforced_by/memory_bytes"))
+                .isEqualTo("cgroup-v2");
+        assertThat(result.stdout()).startsWith("0::/test-outer/jobfence-");
+    }
+
+    @On(V2)
+    void strangersInARestrictedCgroupAreNamedAndTheJobDoesNotEscapeIt(Machine machine) {
+        Result result = machine.run(besideAStranger("limit_memory \"$outer\" 400M"));
+        assertThat(result.assertEnded(0, "exited").text("/enforcement")).isEqualTo("polling");
+        assertThat(result.stdout()).isEqualTo("0::/test-outer\n");
+        assertThat(result.stderr()).contains(result.file("stranger"));
+        assertThat(result.file("strangers-cgroup")).isEqualTo("0::/test-outer");
+    }
+
+    @On(V2)
+    void rootMakesItsOwnPlaceWhenItsCgroupIsSharedAndRestrictsNothing(Machine machine) {
+        Result result = machine.run(besideAStranger(""));
+        assertThat(result.assertEnded(0, "exited").text("/enforced_by/memory_bytes"))
+                .isEqualTo("cgroup-v2");
+        assertThat(result.stdout()).contains("/jobfence-").doesNotContain("test-outer");
+        assertThat(result.file("strangers-cgroup")).isEqualTo("0::/test-outer");
+    }
+
+    private static String besideAStranger(String setUp) {
+        return """
+                outer=$(outer_cgroup memory)
+                %s
+                sleep 300 &
+                echo $! | tee stranger >"$outer/cgroup.procs"
+                trap 'cat /proc/$!/cgroup >strangers-cgroup; kill $!' EXIT
+                inside "$outer" jobfence run --mem 64M --report report.json -- cat /proc/self/cgroup
+                """.formatted(setUp);
+    }
+
+    @On({V2, HYBRID})
+    void rootInAContainerWithReadOnlyCgroupsPolls(Machine machine) {
+        Result result = machine.run("""
+                in_container jobfence run --mem 32M --cores 1 --time 1m --report report.json -- \\
+                  sh -c 'nproc; hog 64 sleep 300'
+                """);
+        Json report = result.assertEnded(137, "memory-limit");
+        assertThat(report.text("/enforcement")).isEqualTo("polling");
+        assertThat(report.text("/enforced_by/cores")).isEqualTo("affinity");
+        assertThat(result.stdout()).isEqualTo("2\n");
+    }
+
+    @On(HOST_USER)
+    void pollingWarnsInOneLine(Machine machine) {
+        Result result = machine.run("jobfence run --mem 64M --report report.json -- true");
+        assertThat(result.assertEnded(0, "exited").texts("/warnings")).hasSize(1);
+        assertThat(result.stderr()).hasLineCount(1).startsWith("jobfence: ").contains("poll");
+    }
+
+    @On(HOST_USER)
+    void strictRefusesToPoll(Machine machine) {
+        machine.run("jobfence run --strict --mem 64M -- touch ran").assertRefused("--strict");
+    }
+
+    @On(HOST_USER)
+    void quotaThatNothingCanHoldIsNotSilentlyAccepted(Machine machine) {
+        Result result = machine.run("jobfence run --cpu-quota 25% --report report.json -- true");
+        assertThat(result.assertEnded(0, "exited").isNull("/enforced_by/cpu_quota"))
+                .isTrue();
+        assertThat(result.stderr()).contains("quota");
+    }
+
+    @On(V2)
+    void controllerThatIsNotDelegatedIsNamedAndStrictRefuses(Machine machine) {
+        Result result = machine.run("""
+                outer=$(outer_cgroup memory)
+                echo +memory >"$outer/cgroup.subtree_control"
+                mkdir "$outer"/{lenient,strict}
+                inside "$outer/strict" jobfence run --strict --cpu-quota 25% -- touch ran 2>refusal || echo $? >refused
+                inside "$outer/lenient" jobfence run --mem 64M --cpu-quota 25% --report report.json -- true
+                """);
+        Json report = result.assertEnded(0, "exited");
+        assertThat(report.text("/enforced_by/memory_bytes")).isEqualTo("cgroup-v2");
+        assertThat(report.isNull("/enforced_by/cpu_quota")).isTrue();
+        assertThat(result.messages()).singleElement().asString().contains("quota");
+        assertThat(result.file("refused")).isEqualTo("125");
+        assertThat(result.has("ran")).isFalse();
+    }
+
+    @On({HOST, V2})
+    void nestedFenceSitsInsideTheOuterOneAndDrawsOnItsCores(Machine machine) {
+        Result result = machine.run("""
+                jobfence run --id outer --cores 1 --mem 400M --on-oom continue --report outer.report.json -- \\
+                  jobfence run --id inner --cores 1 --mem 32M --report report.json -- \\
+                  sh -c 'cat /proc/self/cgroup; echo "id $JOBFENCE_JOB_ID"; exec hog 64'
+                """);
+        Json inner = result.assertEnded(137, "memory-limit");
+        assertThat(result.stdout())
+                .containsPattern("/jobfence-outer\\.\\S*/jobfence-inner\\.")
+                .contains("id inner");
+        Json outer = result.json("outer.report.json");
+        assertThat(inner.integers("/placement/cpus")).isEqualTo(outer.integers("/placement/cpus"));
+        assertThat(outer.text("/reason"))
+                .as("the outer limit was never reached")
+                .isNotEqualTo("memory-limit");
+    }
+
+    @On(HOST)
+    void nestedFenceCannotLoosenTheOuterLimit(Machine machine) {
+        machine.run("""
+                jobfence run --mem 128M --report report.json -- jobfence run --mem 1G -- hog 300
+                """).assertEnded(137, "memory-limit");
+    }
+
+    @On(HOST)
+    void endOfTheOuterJobRemovesANestedFence(Machine machine) {
+        Result result = machine.run("""
+                mkfifo started
+                jobfence run --mem 400M --report report.json -- \\
+                  sh -c 'jobfence run --mem 64M -- sh -c "echo >started; exec sleep 300" & read -r _ <started'
+                jobfence explain >/dev/null
+                """);
+        assertThat(result.assertEnded(0, "exited").whole("/leftover_processes")).isPositive();
+    }
+
+    @On(HOST)
+    void limitChangedBehindOurBackIsReported(Machine machine) {
+        Result result = machine.run("""
+                start_job --mem 64M --report report.json
+                echo 48M >"$(memory_limit_file $job)"
+                finish_job
+                """);
+        assertThat(result.assertEnded(0, "exited").texts("/warnings")).anyMatch(line -> line.contains("memory"));
+        assertThat(result.messages()).isNotEmpty();
+    }
+
+    @On(V2)
+    void jobMovedOutOfItsFenceIsReported(Machine machine) {
+        Result result = machine.run("""
+                job_ends_with='sleep 3' start_job --mem 64M --report report.json
+                echo $job >/sys/fs/cgroup/cgroup.procs
+                finish_job
+                """);
+        assertThat(result.assertEnded(0, "exited").texts("/warnings")).isNotEmpty();
+        assertThat(result.messages()).isNotEmpty();
+    }
+}

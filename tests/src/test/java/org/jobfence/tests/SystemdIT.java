@@ -1,0 +1,55 @@
+package org.jobfence.tests;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.SYSTEMD;
+import static org.jobfence.tests.harness.Machine.SYSTEMD_USER;
+
+import org.jobfence.tests.harness.Json;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+
+/** On a systemd host a fence goes where systemd will leave it alone. */
+class SystemdIT {
+    @On({SYSTEMD, SYSTEMD_USER})
+    void fenceIsInADelegatedScopeAndSurvivesDaemonReload(Machine machine) {
+        Result result = machine.run("""
+                manager=$( ((EUID == 0)) && echo --system || echo --user)
+                job_ends_with='nproc; exec hog 100' start_job --mem 64M --cores 1 --report report.json
+                cgroup_of $job memory >before
+                systemctl $manager show --property Delegate --value "$(grep -o 'jobfence-[^/]*\\.scope' before)" >delegate
+                systemctl $manager daemon-reload
+                cgroup_of $job memory >after
+                finish_job
+                """);
+        result.assertEnded(137, "memory-limit");
+        assertThat(result.file("delegate")).isEqualTo("yes");
+        assertThat(result.file("after")).isEqualTo(result.file("before"));
+        assertThat(result.stdout()).isEqualTo("2\n");
+    }
+
+    @On(SYSTEMD_USER)
+    void userInADesktopTerminalGetsCgroupsAndIsToldAboutTheCpuset(Machine machine) {
+        Result result = machine.run("""
+                systemd-run --quiet --user --scope --unit terminal sh -c '
+                  jobfence run --mem 64M --cores 1 --pids 50 --report report.json -- nproc; cat /proc/$$/cgroup >shell'
+                """);
+        Json report = result.assertEnded(0, "exited");
+        assertThat(report.text("/enforced_by/memory_bytes")).isEqualTo("cgroup-v2");
+        assertThat(report.text("/enforced_by/pids")).isEqualTo("cgroup-v2");
+        assertThat(report.text("/enforced_by/cores")).isEqualTo("affinity");
+        assertThat(result.messages()).singleElement().asString().contains("affinity");
+        assertThat(result.stdout()).isEqualTo("2\n");
+        assertThat(result.file("shell")).endsWith("/terminal.scope");
+    }
+
+    @On(SYSTEMD)
+    void serviceWithDelegationKeepsTheFenceUnderItself(Machine machine) {
+        Result result = machine.run("""
+                systemd-run --quiet --scope --unit batch -p Delegate=yes -p MemoryMax=400M \\
+                  jobfence run --mem 64M --report report.json -- cat /proc/self/cgroup
+                """);
+        assertThat(result.assertEnded(0, "exited").text("/enforcement")).isEqualTo("cgroup-v2");
+        assertThat(result.stdout()).contains("/batch.scope/jobfence-");
+    }
+}
