@@ -109,17 +109,14 @@ inside() (
   exec "${@:2}"
 )
 
-# leave_free MIB NODE...: takes the nodes' other memory as huge pages until the script ends. Unlike a process that
-# fills memory, this is quick and gives the OOM killer no second victim.
+# leave_free MIB NODE: takes the rest of the node's memory as huge pages until the script ends. Unlike a process
+# that fills memory, this is quick and gives the OOM killer no second victim.
 leave_free() {
-  local node pool
+  local node=/sys/devices/system/node/node$2 available
   in_guest || { echo "leave_free is for guests only" >&2; return 1; }
   trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
-  for node in "${@:2}"; do
-    pool=/sys/devices/system/node/node$node/hugepages/hugepages-2048kB/nr_hugepages
-    echo 100000 >"$pool"
-    echo $(($(<"$pool") - $1 / 2)) >"$pool"
-  done
+  available=$(awk '/MemFree|ctive\(file\)/ { kib += $4 } END { print int(kib / 1024) }' "$node/meminfo")
+  echo $(((available - $1) / 2)) >"$node/hugepages/hugepages-2048kB/nr_hugepages"
 }
 
 # without_kernel_log COMMAND...: Debian's kernel shows its log only to holders of these capabilities.

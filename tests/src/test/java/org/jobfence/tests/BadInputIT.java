@@ -83,7 +83,7 @@ class BadInputIT {
     @On(HOST)
     void agentThatDoesNotAnswerMeansNoPrivateFallback(Machine machine) {
         machine.run("JOBFENCE_SOCKET=$PWD/agent.socket jobfence run -- touch ran")
-                .assertRefused("agent.socket");
+                .assertRefused("JOBFENCE_SOCKET");
     }
 
     @On(HOST)

@@ -114,7 +114,7 @@ class KillReasonsIT {
                   sh -c 'grep Mems_allowed_list /proc/self/status >nodes; read -r _ <filled; %s' &
                 await test -s nodes
                 read -r _ node <nodes
-                leave_free 40 "$node"
+                leave_free 100 "$node"
                 echo >filled
                 wait $!
                 """.formatted(wrapper, job);
@@ -124,7 +124,7 @@ class KillReasonsIT {
     void hostRunsOutBeforeTheJobsLimit(Machine machine) {
         Result result = machine.run("""
                 job_ends_with='exec choom -n 1000 -- hog 600' start_job --mem 700M --report report.json
-                leave_free 200 0
+                leave_free 250 0
                 finish_job
                 """);
         result.assertEnded(137, "outer-memory");

@@ -63,6 +63,6 @@ class RealProgramsIT {
                 java -cp "$CHECKOUT/enforcer/target/test-classes:$PRODUCT/lib/*" org.jobfence.example.FenceExample
                 """);
         assertThat(result.status()).isZero();
-        assertThat(result.stdout()).contains("memory");
+        assertThat(result.stdout()).contains("exit 137", "64 MiB memory limit");
     }
 }
