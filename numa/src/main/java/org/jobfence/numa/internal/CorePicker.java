@@ -1,0 +1,169 @@
+package org.jobfence.numa.internal;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Chooses a job's cores from the free ones. */
+final class CorePicker {
+    /** A job's cores, and the nodes that were chosen to hold both them and its memory. */
+    record Choice(List<Core> cores, BitSet nodes) {}
+
+    private final MemoryBook book;
+    private final Strategy strategy;
+    private final Slot slot;
+    private final long limit;
+
+    CorePicker(MemoryBook book, Strategy strategy, Slot slot, long limit) {
+        this.book = book;
+        this.strategy = strategy;
+        this.slot = slot;
+        this.limit = book.canConfine() ? limit : 0;
+    }
+
+    /** Chooses cores with {@code count} slots, which {@code free} must have. Partial cores are the last resort. */
+    Choice choose(List<Core> free, int count, boolean spread) {
+        List<Core> complete = new ArrayList<>();
+        List<Core> partial = new ArrayList<>();
+        for (Core core : free) {
+            (core.complete() ? complete : partial).add(core);
+        }
+        int lacking = count - slot.in(complete);
+        List<Core> given = lacking > 0 ? complete : List.of();
+        List<Core> pool = lacking > 0 ? partial : complete;
+        int needed = lacking > 0 ? lacking : count;
+        return spread ? spread(given, pool, needed) : gather(given, pool, needed);
+    }
+
+    /** Adds {@code needed} slots from the pool to the given cores, on as few nodes as also hold the memory. */
+    Choice gather(List<Core> given, List<Core> pool, int needed) {
+        List<List<Core>> byNode = byNode(pool);
+        BitSet givenNodes = Core.nodesOf(given);
+        BitSet nodes = search(byNode, givenNodes, needed, book.assured(), limit)
+                .or(() -> search(byNode, givenNodes, needed, book.expected(), limit))
+                .or(() -> search(byNode, givenNodes, needed, book.expected(), 0))
+                .orElseThrow();
+        List<List<Core>> candidates = new ArrayList<>();
+        for (int node = nodes.nextSetBit(0); node >= 0; node = nodes.nextSetBit(node + 1)) {
+            candidates.add(byNode.get(node));
+        }
+        List<List<Core>> caches = new ArrayList<>();
+        for (List<Core> node : fewest(candidates, needed)) {
+            caches.addAll(byCache(node));
+        }
+        List<Core> cores = new ArrayList<>(given);
+        int left = needed;
+        for (List<Core> cache : fewest(caches, needed)) {
+            List<Core> rest = new ArrayList<>(cache);
+            while (left > 0 && !rest.isEmpty()) {
+                left -= moveOne(rest, cores, left);
+            }
+        }
+        return new Choice(cores, nodes);
+    }
+
+    private Optional<BitSet> search(List<List<Core>> byNode, BitSet given, int needed, long[] memory, long wanted) {
+        List<NodeSearch.Offer> offers = new ArrayList<>();
+        for (int node = 0; node < byNode.size(); node++) {
+            List<List<Core>> caches = byCache(byNode.get(node));
+            int[] slotsByCache = new int[caches.size()];
+            for (int i = 0; i < slotsByCache.length; i++) {
+                slotsByCache[i] = slot.in(caches.get(i));
+            }
+            offers.add(new NodeSearch.Offer(node, slot.in(byNode.get(node)), slotsByCache, memory[node]));
+        }
+        return new NodeSearch(book.map(), strategy, offers, given, needed, wanted).find();
+    }
+
+    /** Returns the fewest groups that hold the slots, smallest first, so that what is left over stays together. */
+    private List<List<Core>> fewest(List<List<Core>> groups, int needed) {
+        List<List<Core>> largestFirst = new ArrayList<>(groups);
+        largestFirst.sort((a, b) -> slot.in(b) - slot.in(a));
+        List<List<Core>> chosen = new ArrayList<>();
+        int left = needed;
+        for (int next = 0; left > 0; next++) {
+            List<Core> group = largestFirst.get(next);
+            for (int i = next + 1; strategy == Strategy.PACK && i < largestFirst.size(); i++) {
+                int size = slot.in(largestFirst.get(i));
+                if (size < left) {
+                    break;
+                }
+                group = size < slot.in(group) ? largestFirst.get(i) : group;
+            }
+            chosen.add(group);
+            left -= slot.in(group);
+        }
+        chosen.sort((a, b) -> slot.in(a) - slot.in(b));
+        return chosen;
+    }
+
+    /** Deals the slots out over the nodes, each to the node that has the fewest so far. */
+    private Choice spread(List<Core> given, List<Core> pool, int needed) {
+        List<List<Core>> byNode = byNode(pool);
+        int[] dealt = new int[byNode.size()];
+        for (Core core : given) {
+            dealt[core.node()] += slot.in(core);
+        }
+        List<Core> cores = new ArrayList<>(given);
+        for (int left = needed; left > 0; ) {
+            int next = -1;
+            for (int node = 0; node < dealt.length; node++) {
+                if (!byNode.get(node).isEmpty() && (next < 0 || comesBefore(node, next, dealt, byNode))) {
+                    next = node;
+                }
+            }
+            int moved = moveOne(byNode.get(next), cores, left);
+            dealt[next] += moved;
+            left -= moved;
+        }
+        return new Choice(cores, Core.nodesOf(cores));
+    }
+
+    private boolean comesBefore(int node, int other, int[] dealt, List<List<Core>> byNode) {
+        if (dealt[node] != dealt[other]) {
+            return dealt[node] < dealt[other];
+        }
+        boolean holds = book.assured()[node] >= limit;
+        if (holds != book.assured()[other] >= limit) {
+            return holds;
+        }
+        return byNode.get(node).size() > byNode.get(other).size();
+    }
+
+    /** Moves the widest core that wastes no thread, or else the narrowest, and returns its slots. */
+    private int moveOne(List<Core> from, List<Core> to, int left) {
+        int pick = 0;
+        for (int i = 1; slot == Slot.THREAD && i < from.size(); i++) {
+            int width = slot.in(from.get(i));
+            int picked = slot.in(from.get(pick));
+            if (picked > left ? width < picked : width > picked && width <= left) {
+                pick = i;
+            }
+        }
+        Core core = from.remove(pick);
+        to.add(core);
+        return slot.in(core);
+    }
+
+    private List<List<Core>> byNode(List<Core> cores) {
+        List<List<Core>> byNode = new ArrayList<>();
+        for (int node = 0; node < book.map().positions(); node++) {
+            byNode.add(new ArrayList<>());
+        }
+        for (Core core : cores) {
+            byNode.get(core.node()).add(core);
+        }
+        return byNode;
+    }
+
+    private static List<List<Core>> byCache(List<Core> cores) {
+        Map<Integer, List<Core>> byCache = new LinkedHashMap<>();
+        for (Core core : cores) {
+            byCache.computeIfAbsent(core.cache(), cache -> new ArrayList<>()).add(core);
+        }
+        return new ArrayList<>(byCache.values());
+    }
+}

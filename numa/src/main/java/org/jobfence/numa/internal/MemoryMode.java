@@ -1,0 +1,9 @@
+package org.jobfence.numa.internal;
+
+/** The kernel memory policy that a job starts with. */
+public enum MemoryMode {
+    /** Whatever the caller has. */
+    DEFAULT,
+    /** Pages come from each of the placement's nodes in turn. */
+    INTERLEAVE
+}

@@ -1,0 +1,107 @@
+package org.jobfence.numa.internal;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+
+/** Reads the NUMA nodes, and tells ordinary memory from the rest. */
+final class NodeReader {
+    private NodeReader() {}
+
+    static List<Node> read(SysDir root, IdSet onlineCpus) throws IOException {
+        SysDir dir = root.dir("sys/devices/system/node");
+        List<Integer> ids = dir.numbered("node").toList();
+        List<Node> nodes = new ArrayList<>();
+        IdSet unclaimed = onlineCpus;
+        for (int id : ids) {
+            SysDir node = dir.dir("node" + id);
+            IdSet listed = node.cpus("cpulist", "cpumap").orElse(IdSet.EMPTY);
+            Optional<Bytes> memory = node.memTotal();
+            boolean besideCpus = !listed.isEmpty() && !memory.equals(Optional.of(Bytes.ZERO));
+            nodes.add(new Node(id, listed.intersect(unclaimed), memory, distances(node, ids), besideCpus));
+            unclaimed = unclaimed.minus(listed);
+        }
+        List<Node> classified = new ArrayList<>();
+        List<Node> candidates = cpulessMemory(dir, nodes);
+        for (Node node : nodes) {
+            boolean promoted =
+                    isAmong(node, candidates) && (servesCpus(node, candidates, nodes) || sitsLikeASocket(node, nodes));
+            classified.add(promoted ? new Node(node.id(), node.cpus(), node.memory(), node.distances(), true) : node);
+        }
+        return classified;
+    }
+
+    /** The file has a column for each node that exists, whatever its id. */
+    private static Map<Integer, Integer> distances(SysDir node, List<Integer> ids) throws IOException {
+        List<Integer> row = node.numbers("distance");
+        Map<Integer, Integer> distances = new HashMap<>();
+        if (row.size() == ids.size()) {
+            for (int i = 0; i < row.size(); i++) {
+                distances.put(ids.get(i), row.get(i));
+            }
+        }
+        return distances;
+    }
+
+    /** Device memory is brought online as movable only, which keeps it out of {@code has_normal_memory}. */
+    private static List<Node> cpulessMemory(SysDir dir, List<Node> nodes) throws IOException {
+        Optional<IdSet> normal = dir.list("has_normal_memory");
+        List<Node> candidates = new ArrayList<>();
+        for (Node node : nodes) {
+            if (!node.ordinaryMemory()
+                    && node.memory().orElse(Bytes.ZERO).count() > 0
+                    && (normal.isEmpty() || normal.get().contains(node.id()))) {
+                candidates.add(node);
+            }
+        }
+        return candidates;
+    }
+
+    private static boolean isAmong(Node node, List<Node> nodes) {
+        for (Node other : nodes) {
+            if (other.id() == node.id()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Tells whether this is the nearest memory of some CPUs that have none of their own. */
+    private static boolean servesCpus(Node memory, List<Node> candidates, List<Node> nodes) {
+        for (Node node : nodes) {
+            if (!node.cpus().isEmpty() && !node.ordinaryMemory()) {
+                int distance = node.distanceTo(memory.id());
+                if (candidates.stream().allMatch(other -> node.distanceTo(other.id()) >= distance)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /**
+     * A socket whose CPUs are offline, or went to another partition, is as far from the CPU nodes as they are from
+     * each other. HBM and memory expanders have distances of their own.
+     */
+    private static boolean sitsLikeASocket(Node memory, List<Node> nodes) {
+        List<Node> withCpus =
+                nodes.stream().filter(node -> !node.cpus().isEmpty()).toList();
+        Set<Integer> betweenSockets = new HashSet<>();
+        for (Node from : withCpus) {
+            for (Node to : withCpus) {
+                if (from.id() != to.id()) {
+                    betweenSockets.add(from.distanceTo(to.id()));
+                }
+            }
+        }
+        return !memory.distances().isEmpty()
+                && withCpus.stream().allMatch(node -> betweenSockets.contains(node.distanceTo(memory.id())));
+    }
+}

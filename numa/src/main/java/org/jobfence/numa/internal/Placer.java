@@ -1,0 +1,124 @@
+package org.jobfence.numa.internal;
+
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.NumaPolicy;
+
+/** Places a job beside those already running. Pure: the same arguments always give the same answer. */
+public final class Placer {
+    private Placer() {}
+
+    /** Finds a place for the demand. Before the job starts, release the neighbours that {@link #endangered} names. */
+    public static Fit place(Topology topology, Room room, List<Placement> taken, Demand demand) {
+        IdSet booked = IdSet.EMPTY;
+        for (Placement placement : taken) {
+            booked = booked.union(placement.bookedCpus());
+        }
+        List<Core> all = new ArrayList<>();
+        List<Core> free = new ArrayList<>();
+        for (Core core : topology.locatedCores()) {
+            if (core.threads().intersects(room.cpus())) {
+                Core offered = core.within(room.cpus());
+                all.add(offered);
+                if (!core.threads().intersects(booked)) {
+                    free.add(offered);
+                }
+            }
+        }
+        Admission admission = new Admission(topology, room, demand);
+        Optional<Fit> refusal = admission.refusal(all, free, taken);
+        if (refusal.isPresent()) {
+            return refusal.get();
+        }
+
+        MemoryBook book = new MemoryBook(topology, room, taken);
+        Bytes asked = demand.memoryLimit().orElse(Bytes.ZERO);
+        long limit = asked.min(room.memoryCeiling().orElse(asked)).count();
+        CorePicker picker = new CorePicker(book, room.strategy(), admission.slot(), limit);
+        CorePicker.Choice choice;
+        if (demand.cpus() instanceof CpuDemand.Exact exact) {
+            choice = picker.gather(
+                    free.stream()
+                            .filter(core -> core.threads().intersects(exact.cpus()))
+                            .toList(),
+                    List.of(),
+                    0);
+        } else if (demand.cpus() instanceof CpuDemand.Any) {
+            choice = new CorePicker.Choice(List.of(), new BitSet());
+        } else {
+            choice = picker.choose(free, admission.slots(), demand.spreads());
+        }
+        int running = choice.cores().size();
+        int idle = Math.min(demand.idleCores(), all.size() - running);
+        if (running + idle > free.size()) {
+            return admission.idleCoresBusy(running, idle, free.size(), all.size());
+        }
+
+        IdSet threads = Core.threadsOf(choice.cores());
+        MemoryPlan memory = MemoryPlan.of(book, choice, demand, limit);
+        boolean interleaves =
+                demand.policy() == NumaPolicy.INTERLEAVE && !book.usable().isEmpty();
+        return new Fit.Placed(new Placement(
+                demand.cpus() instanceof CpuDemand.Exact exact ? exact.cpus() : threads,
+                threads.union(idleCpus(book.map(), free, threads, memory.nodes(), idle)),
+                memory.nodes(),
+                memory.allowedNodes(),
+                memory.shares(),
+                demand.reservation(),
+                interleaves ? MemoryMode.INTERLEAVE : MemoryMode.DEFAULT,
+                memory.note()));
+    }
+
+    /** Picks the cores that lose their memory to the job: those on its nodes, then the nearest. */
+    private static IdSet idleCpus(NodeMap map, List<Core> free, IdSet running, IdSet nodes, int count) {
+        if (count == 0) {
+            return IdSet.EMPTY;
+        }
+        BitSet own = map.positionsOf(nodes);
+        int[] distance = new int[map.positions()];
+        for (int node = 0; node < distance.length; node++) {
+            distance[node] = own.get(node) ? 0 : map.distance(own, node);
+        }
+        return Core.threadsOf(free.stream()
+                .filter(core -> !core.threads().intersects(running))
+                .sorted(Comparator.comparingInt((Core core) -> distance[core.node()])
+                        .thenComparingInt(Core::node))
+                .limit(count)
+                .toList());
+    }
+
+    /**
+     * Returns the indexes of the confined jobs whose nodes the other jobs could fill, in ascending order.
+     *
+     * <p>A job that is let onto several nodes still fills its own first, and the kernel then kills a neighbour that
+     * has nowhere else to go. So after each placement, pass all the placements with the new one, give each job named
+     * here its parent's {@code cpuset.mems}, and record it as {@link Placement#unconfined()}.
+     */
+    public static List<Integer> endangered(Topology topology, Room room, List<Placement> placements) {
+        // The neighbours may have been started by callers with other nodes.
+        Room machine = new Room(room.cpus(), IdSet.EMPTY, Optional.empty(), room.reservedMemory(), room.strategy());
+        IdSet everywhere = topology.memoryNodes();
+        List<Placement> current = new ArrayList<>(placements);
+        Set<Integer> released = new TreeSet<>();
+        int before;
+        do {
+            before = released.size();
+            MemoryBook book = new MemoryBook(topology, machine, current);
+            for (int job = 0; job < current.size(); job++) {
+                IdSet allowed = current.get(job).allowedNodes();
+                if (!allowed.isEmpty() && !allowed.containsAll(everywhere) && !book.isSafe(job)) {
+                    current.set(job, current.get(job).unconfined());
+                    released.add(job);
+                }
+            }
+        } while (released.size() > before);
+        return List.copyOf(released);
+    }
+}
