@@ -42,16 +42,10 @@ final class CorePicker {
     Choice gather(List<Core> given, List<Core> pool, int needed) {
         List<List<Core>> byNode = byNode(pool);
         BitSet givenNodes = Core.nodesOf(given);
-        BitSet nodes = search(byNode, givenNodes, needed, book.assured(), limit)
-                .or(() -> search(byNode, givenNodes, needed, book.expected(), limit))
-                .or(() -> search(byNode, givenNodes, needed, book.expected(), 0))
-                .orElseThrow();
-        List<List<Core>> candidates = new ArrayList<>();
-        for (int node = nodes.nextSetBit(0); node >= 0; node = nodes.nextSetBit(node + 1)) {
-            candidates.add(byNode.get(node));
-        }
+        BitSet nodes = nodesFor(byNode, givenNodes, needed);
+
         List<List<Core>> caches = new ArrayList<>();
-        for (List<Core> node : fewest(candidates, needed)) {
+        for (List<Core> node : hosts(byNode, nodes, needed)) {
             caches.addAll(byCache(node));
         }
         List<Core> cores = new ArrayList<>(given);
@@ -65,13 +59,45 @@ final class CorePicker {
         return new Choice(cores, nodes);
     }
 
+    /** Looks for memory that is sure to be free, then for memory that should be, then for any the job may use. */
+    private BitSet nodesFor(List<List<Core>> byNode, BitSet given, int needed) {
+        if (limit > 0) {
+            for (long[] memory : List.of(book.assured(), book.expected())) {
+                Optional<BitSet> nodes = search(byNode, given, needed, memory, limit);
+                if (nodes.isPresent()) {
+                    return nodes.get();
+                }
+            }
+        }
+        BitSet usable = book.usable();
+        long[] oneIfUsable = new long[byNode.size()];
+        for (int node = 0; node < oneIfUsable.length; node++) {
+            oneIfUsable[node] = usable.get(node) ? 1 : 0;
+        }
+        return search(byNode, given, needed, oneIfUsable, usable.isEmpty() ? 0 : 1)
+                .orElseThrow();
+    }
+
+    /** Returns the free cores of the nodes to run on: if one node can do, the one where most pages will be local. */
+    private List<List<Core>> hosts(List<List<Core>> byNode, BitSet nodes, int needed) {
+        List<List<Core>> candidates = new ArrayList<>();
+        int roomiest = -1;
+        for (int node = nodes.nextSetBit(0); node >= 0; node = nodes.nextSetBit(node + 1)) {
+            candidates.add(byNode.get(node));
+            if (slot.in(byNode.get(node)) >= needed
+                    && (roomiest < 0 || book.expected()[node] > book.expected()[roomiest])) {
+                roomiest = node;
+            }
+        }
+        return roomiest < 0 ? fewest(candidates, needed) : List.of(byNode.get(roomiest));
+    }
+
     private Optional<BitSet> search(List<List<Core>> byNode, BitSet given, int needed, long[] memory, long wanted) {
         List<NodeSearch.Offer> offers = new ArrayList<>();
         for (int node = 0; node < byNode.size(); node++) {
-            List<List<Core>> caches = byCache(byNode.get(node));
-            int[] slotsByCache = new int[caches.size()];
-            for (int i = 0; i < slotsByCache.length; i++) {
-                slotsByCache[i] = slot.in(caches.get(i));
+            List<Integer> slotsByCache = new ArrayList<>();
+            for (List<Core> cache : byCache(byNode.get(node))) {
+                slotsByCache.add(slot.in(cache));
             }
             offers.add(new NodeSearch.Offer(node, slot.in(byNode.get(node)), slotsByCache, memory[node]));
         }

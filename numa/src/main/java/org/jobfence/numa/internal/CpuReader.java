@@ -31,7 +31,7 @@ final class CpuReader {
             return listed;
         }
         List<Integer> ids = new ArrayList<>();
-        for (int id : dir.numbered("cpu")) {
+        for (int id : dir.ids("cpu")) {
             // A CPU that cannot be taken offline has no such file.
             if (dir.number("cpu" + id + "/online").orElse(1) != 0) {
                 ids.add(id);
@@ -64,7 +64,7 @@ final class CpuReader {
             return known;
         }
         Optional<IdSet> siblings = dir.dir("cpu" + id + "/topology")
-                .cpus("thread_siblings_list", "core_cpus_list", "thread_siblings", "core_cpus");
+                .cpus("thread_siblings", "core_cpus", "thread_siblings_list", "core_cpus_list");
         IdSet core = group(id, siblings.orElse(IdSet.EMPTY), cores);
         claim(cores, core, core);
         return core;
@@ -79,7 +79,7 @@ final class CpuReader {
         int number = topology.number("physical_package_id").orElse(-1);
         OptionalInt packageId = number < 0 ? OptionalInt.empty() : OptionalInt.of(number);
         Optional<IdSet> siblings =
-                topology.cpus("core_siblings_list", "package_cpus_list", "core_siblings", "package_cpus");
+                topology.cpus("core_siblings", "package_cpus", "core_siblings_list", "package_cpus_list");
         claim(packages, siblings.orElse(core), packageId);
         return packageId;
     }
@@ -89,19 +89,20 @@ final class CpuReader {
             return caches.get(id);
         }
         Optional<IdSet> shared = readL3(dir.dir("cpu" + id + "/cache"));
-        Optional<IdSet> l3 = shared.isEmpty() ? shared : Optional.of(group(id, shared.get(), caches));
+        Optional<IdSet> l3 =
+                shared.isEmpty() ? shared : Optional.of(group(id, shared.get().union(core), caches));
         claim(caches, l3.orElse(core), l3);
         return l3;
     }
 
     private static Optional<IdSet> readL3(SysDir caches) throws IOException {
-        List<Integer> indexes = caches.numbered("index").toList();
+        List<Integer> indexes = caches.ids("index").toList();
         // Caches are numbered by rising level, so the L3 is at or near the end.
         for (int i = indexes.size() - 1; i >= 0; i--) {
             SysDir cache = caches.dir("index" + indexes.get(i));
             int level = cache.number("level").orElse(Integer.MAX_VALUE);
             if (level == 3) {
-                return cache.cpus("shared_cpu_list", "shared_cpu_map");
+                return cache.cpus("shared_cpu_map", "shared_cpu_list");
             }
             if (level < 3) {
                 break;

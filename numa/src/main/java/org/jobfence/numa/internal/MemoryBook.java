@@ -39,7 +39,10 @@ final class MemoryBook {
                 sizesKnown &= node.memory().isPresent();
                 long size = node.memory().orElse(Bytes.ZERO).count();
                 long kept = FIXED_HEADROOM + size / HEADROOM_DIVISOR + reservedOf(size, topology, room);
-                capacity[position] = Math.max(0, size - kept);
+                capacity[position] = new Bytes(size)
+                        .minus(new Bytes(kept))
+                        .minus(topology.hugePages(node.id()))
+                        .count();
             }
         }
         assured = capacity.clone();

@@ -17,7 +17,12 @@ record MemoryPlan(IdSet nodes, IdSet allowedNodes, Map<Integer, Bytes> shares, O
         NodeMap map = book.map();
         BitSet coreNodes = Core.nodesOf(choice.cores());
         boolean pinned = !coreNodes.isEmpty();
-        BitSet home = pinned ? homeOf(book, coreNodes) : book.usable();
+        boolean steered = limit > 0 && book.canConfine() && demand.policy() == NumaPolicy.LOCAL;
+        BitSet planned = book.usable();
+        planned.and(choice.nodes());
+        BitSet home = pinned
+                ? homeOf(book, coreNodes, steered && !planned.isEmpty() ? planned : book.usable())
+                : book.usable();
         IdSet homeIds = pinned || demand.spreads() ? map.ids(coreNodes).union(map.ids(home)) : IdSet.EMPTY;
         if (limit == 0 || !book.canConfine()) {
             return new MemoryPlan(homeIds, IdSet.EMPTY, Map.of(), Optional.empty());
@@ -42,9 +47,8 @@ record MemoryPlan(IdSet nodes, IdSet allowedNodes, Map<Integer, Bytes> shares, O
         return new MemoryPlan(homeIds.union(map.ids(likely)), IdSet.EMPTY, divide(book, home, likely, limit), note);
     }
 
-    /** Returns the nodes that pages come from first: each core's own, or the nearest if the job cannot use that. */
-    private static BitSet homeOf(MemoryBook book, BitSet coreNodes) {
-        BitSet usable = book.usable();
+    /** Returns the nodes that pages come from first: each core's own if it is usable, or else the nearest that is. */
+    private static BitSet homeOf(MemoryBook book, BitSet coreNodes, BitSet usable) {
         BitSet home = new BitSet();
         for (int node = coreNodes.nextSetBit(0);
                 node >= 0 && !usable.isEmpty();

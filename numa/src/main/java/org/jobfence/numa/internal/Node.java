@@ -21,6 +21,10 @@ public record Node(
         distances = Collections.unmodifiableMap(new TreeMap<>(distances));
     }
 
+    boolean mayHaveMemory() {
+        return memory.isEmpty() || memory.get().count() > 0;
+    }
+
     /** Returns the distance to a node, or what the kernel assumes when the firmware gives none. */
     public int distanceTo(int node) {
         return distances.getOrDefault(node, node == id ? 10 : 20);

@@ -13,16 +13,18 @@ import org.jobfence.numa.IdSet;
 
 /** Reads the NUMA nodes, and tells ordinary memory from the rest. */
 final class NodeReader {
+    private static final String NODES = "sys/devices/system/node";
+
     private NodeReader() {}
 
     static List<Node> read(SysDir root, IdSet onlineCpus) throws IOException {
-        SysDir dir = root.dir("sys/devices/system/node");
-        List<Integer> ids = dir.numbered("node").toList();
+        SysDir dir = root.dir(NODES);
+        List<Integer> ids = dir.ids("node").toList();
         List<Node> nodes = new ArrayList<>();
         IdSet unclaimed = onlineCpus;
         for (int id : ids) {
             SysDir node = dir.dir("node" + id);
-            IdSet listed = node.cpus("cpulist", "cpumap").orElse(IdSet.EMPTY);
+            IdSet listed = node.cpus("cpumap", "cpulist").orElse(IdSet.EMPTY);
             Optional<Bytes> memory = node.memTotal();
             boolean besideCpus = !listed.isEmpty() && !memory.equals(Optional.of(Bytes.ZERO));
             nodes.add(new Node(id, listed.intersect(unclaimed), memory, distances(node, ids), besideCpus));
@@ -36,6 +38,22 @@ final class NodeReader {
             classified.add(promoted ? new Node(node.id(), node.cpus(), node.memory(), node.distances(), true) : node);
         }
         return classified;
+    }
+
+    /** Returns the size of each node's huge page pools together, by node id. */
+    static Map<Integer, Bytes> hugePages(SysDir root, List<Node> nodes) throws IOException {
+        Map<Integer, Bytes> byNode = new HashMap<>();
+        for (Node node : nodes) {
+            SysDir pools = root.dir(NODES + "/node" + node.id() + "/hugepages");
+            Bytes sum = Bytes.ZERO;
+            for (int kibibytes : pools.numbered("hugepages-", "kB")) {
+                long pages = pools.number("hugepages-" + kibibytes + "kB/nr_hugepages")
+                        .orElse(0);
+                sum = sum.plus(Bytes.kibibytes(Math.max(0, pages) * kibibytes));
+            }
+            byNode.put(node.id(), sum);
+        }
+        return byNode;
     }
 
     /** The file has a column for each node that exists, whatever its id. */

@@ -21,7 +21,7 @@ final class NodeSearch {
      *
      * @param slotsByCache the free slots under each of its caches
      */
-    record Offer(int node, int slots, int[] slotsByCache, long memory) {}
+    record Offer(int node, int slots, List<Integer> slotsByCache, long memory) {}
 
     private final NodeMap map;
     private final Strategy strategy;
@@ -182,7 +182,7 @@ final class NodeSearch {
             positions += chosen.get(i).node();
         }
         int sign = strategy == Strategy.PACK ? 1 : -1;
-        // Of equally tight nodes the one with more memory left is the safer, and keeps the choice stable.
+
         long[] rank = {distance, cachesNeeded(chosen), sign * spareSlots, memory > 0 ? sign * spareMemory : 0, positions
         };
         if (Arrays.compare(rank, bestRank) < 0) {
@@ -194,12 +194,13 @@ final class NodeSearch {
     private int cachesNeeded(List<Offer> chosen) {
         int count = 0;
         for (Offer offer : chosen) {
-            count += offer.slotsByCache().length;
+            count += offer.slotsByCache().size();
         }
         int[] sizes = new int[count];
         for (Offer offer : chosen) {
-            count -= offer.slotsByCache().length;
-            System.arraycopy(offer.slotsByCache(), 0, sizes, count, offer.slotsByCache().length);
+            for (int size : offer.slotsByCache()) {
+                sizes[--count] = size;
+            }
         }
         Arrays.sort(sizes);
         int needed = 0;

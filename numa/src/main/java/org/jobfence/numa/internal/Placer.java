@@ -41,20 +41,7 @@ public final class Placer {
         MemoryBook book = new MemoryBook(topology, room, taken);
         Bytes asked = demand.memoryLimit().orElse(Bytes.ZERO);
         long limit = asked.min(room.memoryCeiling().orElse(asked)).count();
-        CorePicker picker = new CorePicker(book, room.strategy(), admission.slot(), limit);
-        CorePicker.Choice choice;
-        if (demand.cpus() instanceof CpuDemand.Exact exact) {
-            choice = picker.gather(
-                    free.stream()
-                            .filter(core -> core.threads().intersects(exact.cpus()))
-                            .toList(),
-                    List.of(),
-                    0);
-        } else if (demand.cpus() instanceof CpuDemand.Any) {
-            choice = new CorePicker.Choice(List.of(), new BitSet());
-        } else {
-            choice = picker.choose(free, admission.slots(), demand.spreads());
-        }
+        CorePicker.Choice choice = chooseCores(admission, book, free, limit);
         int running = choice.cores().size();
         int idle = Math.min(demand.idleCores(), all.size() - running);
         if (running + idle > free.size()) {
@@ -74,6 +61,32 @@ public final class Placer {
                 demand.reservation(),
                 interleaves ? MemoryMode.INTERLEAVE : MemoryMode.DEFAULT,
                 memory.note()));
+    }
+
+    private static CorePicker.Choice chooseCores(Admission admission, MemoryBook book, List<Core> free, long limit) {
+        Demand demand = admission.demand();
+        Strategy strategy = admission.room().strategy();
+        CorePicker picker = new CorePicker(book, strategy, admission.slot(), limit);
+        if (demand.cpus() instanceof CpuDemand.Any) {
+            return new CorePicker.Choice(List.of(), new BitSet());
+        }
+        if (demand.cpus() instanceof CpuDemand.Exact exact) {
+            List<Core> named = new ArrayList<>(free);
+            named.removeIf(core -> !core.threads().intersects(exact.cpus()));
+            return picker.gather(named, List.of(), 0);
+        }
+        CorePicker.Choice alone = picker.choose(free, admission.slots(), demand.spreads());
+        if (demand.idleCores() == 0 || demand.spreads()) {
+            return alone;
+        }
+        // Idle cores stand for the memory that the job takes, so look for nodes that hold them as well.
+        int together = (int) Math.min(free.size(), (long) alone.cores().size() + demand.idleCores());
+        BitSet nodes = new CorePicker(book, strategy, Slot.CORE, limit)
+                .choose(free, together, false)
+                .nodes();
+        List<Core> near = new ArrayList<>(free);
+        near.removeIf(core -> !nodes.get(core.node()));
+        return admission.slot().in(near) < admission.slots() ? alone : picker.choose(near, admission.slots(), false);
     }
 
     /** Picks the cores that lose their memory to the job: those on its nodes, then the nearest. */
@@ -104,7 +117,10 @@ public final class Placer {
     public static List<Integer> endangered(Topology topology, Room room, List<Placement> placements) {
         // The neighbours may have been started by callers with other nodes.
         Room machine = new Room(room.cpus(), IdSet.EMPTY, Optional.empty(), room.reservedMemory(), room.strategy());
-        IdSet everywhere = topology.memoryNodes();
+        IdSet everywhere = IdSet.of(topology.nodes().stream()
+                .filter(Node::mayHaveMemory)
+                .map(Node::id)
+                .toList());
         List<Placement> current = new ArrayList<>(placements);
         Set<Integer> released = new TreeSet<>();
         int before;

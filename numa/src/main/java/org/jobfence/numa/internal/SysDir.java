@@ -28,20 +28,27 @@ record SysDir(File path) {
         return new SysDir(new File(path, name));
     }
 
-    /** Returns the numbers of the entries that are named like {@code cpu12}. */
-    IdSet numbered(String prefix) throws IOException {
-        String[] names = path.list();
-        List<Integer> ids = new ArrayList<>();
-        for (String name : names == null ? new String[0] : names) {
-            if (name.startsWith(prefix) && isNumber(name.substring(prefix.length()))) {
-                ids.add(parseInt(name, name.substring(prefix.length())));
-            }
-        }
+    /** Returns the ids of the entries that are named like {@code cpu12}. */
+    IdSet ids(String prefix) throws IOException {
         try {
-            return IdSet.of(ids);
+            return IdSet.of(numbered(prefix, ""));
         } catch (IllegalArgumentException e) {
             throw garbled(prefix + "*", e);
         }
+    }
+
+    /** Returns the numbers that stand between a prefix and a suffix in the entries' names, in no order. */
+    List<Integer> numbered(String prefix, String suffix) throws IOException {
+        String[] names = path.list();
+        List<Integer> numbers = new ArrayList<>();
+        for (String name : names == null ? new String[0] : names) {
+            boolean matches = name.startsWith(prefix) && name.endsWith(suffix);
+            String middle = matches ? name.substring(prefix.length(), name.length() - suffix.length()) : "";
+            if (isNumber(middle)) {
+                numbers.add(parseInt(name, middle));
+            }
+        }
+        return numbers;
     }
 
     private static boolean isNumber(String text) {

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
@@ -13,11 +14,17 @@ public final class Topology {
     private final List<Cpu> cpus;
     private final List<Node> nodes;
     private final Optional<Bytes> memory;
+    private final Map<Integer, Bytes> hugePages;
     private final IdSet onlineCpus;
     private final List<Core> cores;
 
     /** Describes a machine whose kernel counts {@code memTotal} over all kinds of memory. */
     public Topology(List<Cpu> cpus, List<Node> nodes, Optional<Bytes> memTotal) {
+        this(cpus, nodes, memTotal, Map.of());
+    }
+
+    private Topology(List<Cpu> cpus, List<Node> nodes, Optional<Bytes> memTotal, Map<Integer, Bytes> hugePages) {
+        this.hugePages = hugePages;
         this.cpus = List.copyOf(cpus);
         this.nodes = List.copyOf(nodes);
         this.memory = ordinaryMemory(nodes, memTotal);
@@ -34,7 +41,7 @@ public final class Topology {
         SysDir root = SysDir.root(sysroot);
         CpuReader cpus = new CpuReader(root);
         List<Node> nodes = NodeReader.read(root, cpus.online());
-        return new Topology(cpus.read(nodes), nodes, root.dir("proc").memTotal());
+        return new Topology(cpus.read(nodes), nodes, root.dir("proc").memTotal(), NodeReader.hugePages(root, nodes));
     }
 
     /** Returns what {@link #memory()} would, without reading about each CPU. */
@@ -104,6 +111,11 @@ public final class Topology {
             count += core.threads().intersects(cpus) ? 1 : 0;
         }
         return count;
+    }
+
+    /** Returns the part of a node's memory that is set aside as huge pages, and so closed to ordinary allocations. */
+    Bytes hugePages(int node) {
+        return hugePages.getOrDefault(node, Bytes.ZERO);
     }
 
     List<Core> locatedCores() {
