@@ -8,4 +8,13 @@
   </parent>
   <artifactId>jobfence-numa</artifactId>
   <description>A machine's topology, and placement on it as a pure function.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>com.fasterxml.jackson.jr</groupId>
+      <artifactId>jackson-jr-objects</artifactId>
+      <version>2.23.0</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
 </project>
