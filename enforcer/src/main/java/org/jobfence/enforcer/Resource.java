@@ -1,0 +1,74 @@
+package org.jobfence.enforcer;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.NumaPolicy;
+
+/**
+ * Something about a job that can be limited or chosen. The constants are the only instances; later releases add more.
+ *
+ * @param <T> the type of its value
+ */
+public final class Resource<T> {
+    private static final List<Resource<?>> ALL = new ArrayList<>();
+
+    /** The hard limit on the memory of all the job's processes together. */
+    public static final Resource<Bytes> MEMORY = new Resource<>("memory_bytes", "memory limit", Bytes.class);
+    /** Memory booked for the job, and shielded from reclaim as far as the kernel allows. */
+    public static final Resource<Bytes> MEMORY_RESERVATION =
+            new Resource<>("memory_reserved_bytes", "memory reservation", Bytes.class);
+    /** Swap on top of {@link #MEMORY}. A job with a memory limit gets none unless this is set. */
+    public static final Resource<Bytes> SWAP = new Resource<>("swap_bytes", "swap limit", Bytes.class);
+    /** A number of free physical cores, each with all its threads. */
+    public static final Resource<Integer> CORES = new Resource<>("cores", "number of cores", Integer.class);
+    /** Exactly these CPUs, instead of {@link #CORES}. */
+    public static final Resource<IdSet> CPUS = new Resource<>("cpus", "CPU list", IdSet.class);
+    /** A share of CPU time, without pinning. */
+    public static final Resource<CpuQuota> CPU_QUOTA = new Resource<>("cpu_quota", "CPU quota", CpuQuota.class);
+    /** Time on the clock. */
+    public static final Resource<Duration> WALL_TIME = new Resource<>("wall_seconds", "time limit", Duration.class);
+    /** The CPU time of all processes, ended ones too. */
+    public static final Resource<Duration> CPU_TIME = new Resource<>("cpu_seconds", "CPU time limit", Duration.class);
+    /** Processes and threads at one time. Forks past it fail, and nothing is killed. */
+    public static final Resource<Integer> PROCESSES = new Resource<>("pids", "process limit", Integer.class);
+    /** What follows when a process is killed for memory; {@link OomPolicy#END} unless set. */
+    public static final Resource<OomPolicy> ON_OOM = new Resource<>("on_oom", "out-of-memory policy", OomPolicy.class);
+    /** How cores and memory are laid over NUMA nodes; {@link NumaPolicy#LOCAL} unless set. */
+    public static final Resource<NumaPolicy> NUMA = new Resource<>("numa", "NUMA policy", NumaPolicy.class);
+
+    private final String key;
+    private final String description;
+    private final Class<T> type;
+
+    private Resource(String key, String description, Class<T> type) {
+        this.key = key;
+        this.description = description;
+        this.type = type;
+        ALL.add(this);
+    }
+
+    /** Returns every resource, in the order that reports use. */
+    public static List<Resource<?>> all() {
+        return Collections.unmodifiableList(ALL);
+    }
+
+    /** Returns its key under {@code limits} in the JSON report. */
+    public String key() {
+        return key;
+    }
+
+    /** Returns the class of its values. */
+    public Class<T> type() {
+        return type;
+    }
+
+    /** Returns its name for people, such as {@code memory limit}. */
+    @Override
+    public String toString() {
+        return description;
+    }
+}

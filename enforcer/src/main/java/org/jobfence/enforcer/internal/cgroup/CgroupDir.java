@@ -1,0 +1,171 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.numa.Bytes;
+
+/** A cgroup's folder: the one door for its reads and writes. */
+public record CgroupDir(Path path, Mechanism version) {
+    /** Starts the name of every fence. */
+    public static final String FENCE_PREFIX = "jobfence-";
+    /** Holds processes that were moved aside, since v2 enables controllers only below an empty cgroup. */
+    static final String LEAF = "jobfence.leaf";
+
+    static final String PROCS = "cgroup.procs";
+
+    public String name() {
+        Path name = path.getFileName();
+        return name == null ? "" : name.toString();
+    }
+
+    public boolean isV2() {
+        return version == Mechanism.CGROUP_V2;
+    }
+
+    public boolean isFence() {
+        return name().startsWith(FENCE_PREFIX) && !name().endsWith(".scope") && !name().endsWith(".service");
+    }
+
+    public Path file(String name) {
+        return path.resolve(name);
+    }
+
+    public CgroupDir child(String name) {
+        return new CgroupDir(file(name), version);
+    }
+
+    /** Returns the enclosing cgroup; nothing at the top of the mount. */
+    public Optional<CgroupDir> parent() {
+        Path parent = path.getParent();
+        return parent == null
+                ? Optional.empty()
+                : Optional.of(new CgroupDir(parent, version)).filter(CgroupDir::exists);
+    }
+
+    /** Returns this cgroup and those around it, innermost first. */
+    public List<CgroupDir> lineage() {
+        List<CgroupDir> lineage = new ArrayList<>();
+        for (Optional<CgroupDir> dir = Optional.of(this);
+                dir.isPresent();
+                dir = dir.get().parent()) {
+            lineage.add(dir.get());
+        }
+        return lineage;
+    }
+
+    public List<CgroupDir> children() {
+        List<CgroupDir> children = new ArrayList<>();
+        try {
+            // A folder with two links has no subfolder, which spares a look at each of its files.
+            File[] folders = (Integer) Files.getAttribute(path, "unix:nlink") == 2
+                    ? null
+                    : path.toFile().listFiles(File::isDirectory);
+            for (File folder : folders == null ? new File[0] : folders) {
+                children.add(new CgroupDir(folder.toPath(), version));
+            }
+            return children;
+        } catch (IOException gone) {
+            return children;
+        }
+    }
+
+    /** Returns this cgroup and all below it, parents first. */
+    public List<CgroupDir> subtree() {
+        List<CgroupDir> subtree = new ArrayList<>(List.of(this));
+        for (int i = 0; i < subtree.size(); i++) {
+            subtree.addAll(subtree.get(i).children());
+        }
+        return subtree;
+    }
+
+    public boolean exists() {
+        return has(PROCS);
+    }
+
+    public boolean has(String name) {
+        return file(name).toFile().exists();
+    }
+
+    public boolean isWritable() {
+        return KernelFiles.isWritable(path);
+    }
+
+    public Optional<String> read(String name) {
+        return KernelFiles.read(file(name));
+    }
+
+    public List<String> words(String name) {
+        return Arrays.asList(read(name).orElse("").split(" ", -1));
+    }
+
+    /** Returns the file's number; nothing for {@code max}, -1 or a missing file. */
+    public OptionalLong number(String name) {
+        String text = read(name).orElse("");
+        return !text.isEmpty() && Character.isDigit(text.charAt(0))
+                ? OptionalLong.of(Long.parseLong(text))
+                : OptionalLong.empty();
+    }
+
+    public Optional<Bytes> size(String name) {
+        OptionalLong count = number(name);
+        return count.isPresent() ? Optional.of(new Bytes(count.getAsLong())) : Optional.empty();
+    }
+
+    public Fields fields(String name) {
+        return Fields.read(file(name));
+    }
+
+    public void write(String name, Object value) throws KernelException {
+        KernelFiles.write(file(name), value.toString());
+    }
+
+    public boolean tryWrite(String name, Object value) {
+        return KernelFiles.tryWrite(file(name), value.toString());
+    }
+
+    /** Returns the processes directly in it. One from another pid namespace shows as 0. */
+    public Set<Integer> processes() {
+        Set<Integer> pids = new TreeSet<>();
+        for (String line : KernelFiles.lines(file(PROCS))) {
+            pids.add(Integer.valueOf(line));
+        }
+        return pids;
+    }
+
+    public void create() throws KernelException {
+        KernelFiles.createFolder(path, 0755);
+    }
+
+    /** Removes it with all below it; false while a process remains. Being gone already counts as done. */
+    public boolean remove() {
+        if (KernelFiles.removeFolder(path)) {
+            return true;
+        }
+        List<CgroupDir> subtree = subtree();
+        Collections.reverse(subtree);
+        boolean gone = false;
+        for (CgroupDir dir : subtree) {
+            gone = KernelFiles.removeFolder(dir.path);
+        }
+        return gone;
+    }
+
+    @Override
+    public String toString() {
+        return path.toString();
+    }
+}

@@ -1,0 +1,84 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jobfence.enforcer.internal.control.MemoryController;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.OomRecord;
+import org.jobfence.numa.Bytes;
+
+/** What the memory controllers of both versions have in common. */
+public abstract sealed class CgroupMemory implements MemoryController permits MemoryV1, MemoryV2 {
+    final CgroupDir dir;
+    final Settings settings;
+    final List<EventLoop.Wait> waits = new ArrayList<>();
+    private final List<Descriptor> descriptors = new ArrayList<>();
+
+    CgroupMemory(CgroupDir dir, Settings settings) {
+        this.dir = dir;
+        this.settings = settings;
+    }
+
+    public static MemoryController of(CgroupDir dir, Settings settings) {
+        return dir.isV2() ? new MemoryV2(dir, settings) : new MemoryV1(dir, settings);
+    }
+
+    /** Returns the kills counted in a cgroup that is not a fence. */
+    public static long killsIn(CgroupDir shared) {
+        return shared.fields(shared.isV2() ? "memory.events" : "memory.oom_control")
+                .number("oom_kill")
+                .orElse(0);
+    }
+
+    /** Tells whether a cgroup named in the kernel log is the fence itself. */
+    public static boolean isFenceItself(String cgroup, String fenceName) {
+        return cgroup.endsWith("/" + fenceName) || cgroup.endsWith("/" + fenceName + "/" + CgroupDir.LEAF);
+    }
+
+    @Override
+    public final Optional<OomRecord> loggedKill() {
+        String inside = "/" + dir.name() + "/";
+        for (OomRecord kill : OomRecord.recent()) {
+            boolean byInnerLimit =
+                    kill.exhaustedCgroup().contains(inside) && !isFenceItself(kill.exhaustedCgroup(), dir.name());
+            if ((kill.victimCgroup() + "/").contains(inside) && !byInnerLimit) {
+                return Optional.of(kill);
+            }
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public final void close() {
+        waits.forEach(EventLoop.Wait::cancel);
+        descriptors.forEach(Descriptor::close);
+    }
+
+    final Descriptor keep(Descriptor descriptor) {
+        descriptors.add(descriptor);
+        return descriptor;
+    }
+
+    /** Adds up the {@code N0=12 N1=34} columns of the rows of memory.numa_stat that start so. */
+    final Map<Integer, Bytes> perNode(List<String> rows, long unit) {
+        Map<Integer, Bytes> perNode = new TreeMap<>();
+        for (String line : KernelFiles.lines(dir.file("memory.numa_stat"))) {
+            if (rows.stream().noneMatch(line::startsWith)) {
+                continue;
+            }
+            for (String column : line.split(" ", -1)) {
+                int equals = column.indexOf('=');
+                if (column.startsWith("N") && equals > 0) {
+                    Bytes size = new Bytes(Math.max(0, Long.parseUnsignedLong(column.substring(equals + 1))) * unit);
+                    perNode.merge(Integer.valueOf(column.substring(1, equals)), size, Bytes::plus);
+                }
+            }
+        }
+        return perNode;
+    }
+}

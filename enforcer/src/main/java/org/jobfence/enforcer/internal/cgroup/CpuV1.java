@@ -1,0 +1,44 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jobfence.enforcer.CpuQuota;
+import org.jobfence.enforcer.internal.control.CpuClock;
+import org.jobfence.enforcer.internal.control.CpuController;
+
+/** CPU time on cgroup v1: the cpu controller limits it, and cpuacct counts it. */
+public record CpuV1(CgroupDir dir, Settings settings) implements CpuController, CpuClock {
+    private static final String QUOTA = "cpu.cfs_quota_us";
+    private static final String PERIOD_FILE = "cpu.cfs_period_us";
+
+    @Override
+    public boolean limitRate(CpuQuota quota) throws IOException {
+        if (!dir.has(QUOTA)) {
+            return false;
+        }
+        long period = PERIOD.toNanos() / 1000;
+        long micros = CpuController.microsPerPeriod(quota);
+        // Where v2 lets the tighter of two quotas win, v1 refuses one above an enclosing cgroup's.
+        for (CgroupDir outer : dir.lineage()) {
+            OptionalLong outerQuota = outer.number(QUOTA);
+            if (outerQuota.isPresent()) {
+                micros = Math.min(
+                        micros,
+                        outerQuota.getAsLong()
+                                * period
+                                / outer.number(PERIOD_FILE).orElse(period));
+            }
+        }
+        settings.set(dir, PERIOD_FILE, period);
+        settings.set(dir, QUOTA, micros);
+        return true;
+    }
+
+    @Override
+    public Optional<Duration> used() {
+        OptionalLong nanos = dir.number("cpuacct.usage");
+        return nanos.isPresent() ? Optional.of(Duration.ofNanos(nanos.getAsLong())) : Optional.empty();
+    }
+}

@@ -1,0 +1,143 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.control.MemorySample;
+import org.jobfence.enforcer.internal.control.OomCounts;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.numa.Bytes;
+import org.jspecify.annotations.Nullable;
+
+/** Memory on cgroup v1. */
+final class MemoryV1 extends CgroupMemory {
+    private static final String LIMIT = "memory.limit_in_bytes";
+    private static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
+    private static final String OOM_CONTROL = "memory.oom_control";
+
+    private @Nullable Descriptor events;
+    private @Nullable Descriptor outerEvents;
+    private long eventCount;
+    private long outerEventCount;
+
+    MemoryV1(CgroupDir dir, Settings settings) {
+        super(dir, settings);
+    }
+
+    /**
+     * An OOM event also reaches every cgroup below the one that ran out. An empty sibling hears only those from
+     * outside the fence, which tells them from its own.
+     */
+    static CgroupDir witness(CgroupDir fence) {
+        return new CgroupDir(fence.path().resolveSibling(fence.name() + ".outer"), fence.version());
+    }
+
+    @Override
+    public void limitRam(Bytes limit) throws IOException {
+        settings.setSize(dir, LIMIT, limit);
+        // Inherited from the parent; with the killer off, the job would hang at its limit.
+        dir.tryWrite(OOM_CONTROL, 0);
+    }
+
+    @Override
+    public boolean limitSwap(Bytes ram, Bytes swap) throws IOException {
+        boolean keptOutOfSwap = swap.count() == 0 && dir.tryWrite("memory.swappiness", 0);
+        if (!dir.has(LIMIT_WITH_SWAP)) {
+            return keptOutOfSwap;
+        }
+        // This file counts RAM and swap together, and may never be below the RAM limit, so it comes second.
+        settings.setSize(dir, LIMIT_WITH_SWAP, ram.plus(swap));
+        return true;
+    }
+
+    @Override
+    public boolean shield(Bytes reservation) {
+        return settings.trySetSize(dir, "memory.soft_limit_in_bytes", reservation);
+    }
+
+    @Override
+    public Optional<MemorySample> sample() {
+        Fields stat = dir.fields("memory.stat");
+        Bytes shared = stat.size("total_shmem").orElse(Bytes.ZERO);
+        Optional<Bytes> cache = stat.size("total_cache").map(all -> all.minus(shared));
+        // v1 lumps reclaimable kernel memory with the rest, so none of it counts as needed.
+        return stat.size("total_rss")
+                .map(anonymous -> new MemorySample(anonymous, shared, Bytes.ZERO, cache, stat.size("total_swap")));
+    }
+
+    @Override
+    public Map<Integer, Bytes> perNode() {
+        return perNode(List.of("hierarchical_anon="), Self.PAGE.count());
+    }
+
+    @Override
+    public Optional<Bytes> kernelPeak() {
+        return dir.size("memory.max_usage_in_bytes");
+    }
+
+    @Override
+    public Optional<Bytes> kernelSwapPeak() {
+        return Optional.empty();
+    }
+
+    @Override
+    public void onOomEvent(EventLoop loop, Runnable action) throws IOException {
+        // A kill from before we listened, while no enforcer ran.
+        eventCount = killsIn(List.of(dir)) > 0 && reachedLimit() ? 1 : 0;
+        if (dir.parent().flatMap(Restrictions::memoryCeiling).isPresent()) {
+            witness(dir).create();
+            outerEvents = listen(witness(dir));
+        }
+        events = listen(dir);
+        if (events != null) {
+            waits.add(loop.when(events, EventLoop.READABLE, () -> {
+                countEvents();
+                action.run();
+            }));
+        }
+    }
+
+    @Override
+    public OomCounts oomCounts() {
+        // Events precede their kill, so reading them last never shows a kill without its event.
+        long direct = killsIn(List.of(dir));
+        countEvents();
+        long own = events == null ? (reachedLimit() ? direct : 0) : Math.max(0, eventCount - outerEventCount);
+        long kills = eventCount == 0 ? direct : Math.max(direct, killsIn(dir.subtree()));
+        // Before Linux 4.13 there is no count of kills, and an event is the only evidence.
+        boolean uncounted =
+                own > 0 && dir.fields(OOM_CONTROL).number("oom_kill").isEmpty();
+        return new OomCounts(own, outerEventCount, uncounted ? own : kills, 0);
+    }
+
+    private void countEvents() {
+        eventCount += events == null ? 0 : events.takeEvents();
+        outerEventCount += outerEvents == null ? 0 : outerEvents.takeEvents();
+    }
+
+    private static long killsIn(List<CgroupDir> dirs) {
+        long kills = 0;
+        for (CgroupDir each : dirs) {
+            kills += each.fields(OOM_CONTROL).number("oom_kill").orElse(0);
+        }
+        return kills;
+    }
+
+    private boolean reachedLimit() {
+        long limit = dir.number(LIMIT).orElse(Long.MAX_VALUE);
+        return dir.number("memory.max_usage_in_bytes").orElse(0) >= limit;
+    }
+
+    /** Returns null on kernels built without these events; the samples then find the kills. */
+    private @Nullable Descriptor listen(CgroupDir cgroup) throws KernelException {
+        Descriptor counter = keep(Descriptor.eventCounter());
+        try (Descriptor control = Descriptor.forReading(cgroup.file(OOM_CONTROL))) {
+            return cgroup.tryWrite("cgroup.event_control", counter.number() + " " + control.number()) ? counter : null;
+        }
+    }
+}

@@ -1,0 +1,120 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.control.MemorySample;
+import org.jobfence.enforcer.internal.control.OomCounts;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.numa.Bytes;
+
+/** Memory on cgroup v2. */
+final class MemoryV2 extends CgroupMemory {
+    private static final String SWAP_LIMIT = "memory.swap.max";
+    private static final List<String> UNRECLAIMABLE =
+            List.of("kernel_stack", "pagetables", "slab_unreclaimable", "sock", "percpu", "vmalloc");
+
+    private final List<CgroupDir> limitedOuters = new ArrayList<>();
+
+    MemoryV2(CgroupDir dir, Settings settings) {
+        super(dir, settings);
+    }
+
+    @Override
+    public void limitRam(Bytes limit) throws IOException {
+        settings.setSize(dir, "memory.max", limit);
+    }
+
+    @Override
+    public boolean limitSwap(Bytes ram, Bytes swap) throws IOException {
+        if (!dir.has(SWAP_LIMIT)) {
+            return false;
+        }
+        settings.setSize(dir, SWAP_LIMIT, swap);
+        return true;
+    }
+
+    @Override
+    public boolean shield(Bytes reservation) {
+        return settings.trySetSize(dir, "memory.low", reservation);
+    }
+
+    @Override
+    public Optional<MemorySample> sample() {
+        Fields stat = dir.fields("memory.stat");
+        Bytes shared = stat.size("shmem").orElse(Bytes.ZERO);
+        Bytes kernel = Bytes.ZERO;
+        for (String name : UNRECLAIMABLE) {
+            kernel = kernel.plus(stat.size(name).orElse(Bytes.ZERO));
+        }
+        Optional<Bytes> anonymous = stat.size("anon");
+        return anonymous.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new MemorySample(
+                        anonymous.get(),
+                        shared,
+                        kernel,
+                        stat.size("file").map(all -> all.minus(shared)),
+                        dir.size("memory.swap.current")));
+    }
+
+    @Override
+    public Map<Integer, Bytes> perNode() {
+        return perNode(List.of("anon ", "shmem "), 1);
+    }
+
+    @Override
+    public Optional<Bytes> kernelPeak() {
+        return dir.size("memory.peak");
+    }
+
+    @Override
+    public Optional<Bytes> kernelSwapPeak() {
+        return dir.size("memory.swap.peak");
+    }
+
+    @Override
+    public void onOomEvent(EventLoop loop, Runnable action) throws IOException {
+        for (CgroupDir outer : dir.parent().map(CgroupDir::lineage).orElse(List.of())) {
+            if (outer.number("memory.max").isPresent()) {
+                limitedOuters.add(outer);
+            }
+        }
+        Descriptor events = keep(Descriptor.forReading(dir.file("memory.events")));
+        waits.add(loop.when(events, EventLoop.CHANGED, () -> {
+            if (!events.rearm()) {
+                close();
+            }
+            action.run();
+        }));
+    }
+
+    @Override
+    public OomCounts oomCounts() {
+        Fields subtree = dir.fields("memory.events");
+        long outer = 0;
+        for (CgroupDir limited : limitedOuters) {
+            outer += local(limited, "oom");
+        }
+        long hits = subtree.number("oom").orElse(0);
+        long kills = subtree.number("oom_kill").orElse(0);
+        if (hits == 0) {
+            return new OomCounts(0, outer, kills, 0);
+        }
+        // Some limit at or below the fence was met. If it was a nested fence's, its kills are not this job's.
+        CgroupDir leaf = dir.child(CgroupDir.LEAF);
+        long own = local(dir, "oom") + local(leaf, "oom");
+        return new OomCounts(own, outer, own > 0 ? kills : local(dir, "oom_kill") + local(leaf, "oom_kill"), 0);
+    }
+
+    /** Before Linux 5.2 there is one file, and it is local. */
+    private static long local(CgroupDir cgroup, String event) {
+        return cgroup.fields(cgroup.has("memory.events.local") ? "memory.events.local" : "memory.events")
+                .number(event)
+                .orElse(0);
+    }
+}

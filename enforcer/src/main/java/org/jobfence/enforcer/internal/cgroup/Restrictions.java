@@ -1,0 +1,62 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.numa.Bytes;
+
+/** What the cgroups around a process already deny it. A fence may only be tighter. */
+public final class Restrictions {
+    // v1 shows "no limit" as a number near 2^63.
+    private static final Bytes UNLIMITED = new Bytes(1L << 62);
+    private static final List<String> V2_LIMITS =
+            List.of("memory.max", "memory.high", "memory.swap.max", "cpu.max", "cpuset.cpus", "cpuset.mems");
+
+    private Restrictions() {}
+
+    /** Returns the tightest memory limit on the cgroup or one around it. */
+    public static Optional<Bytes> memoryCeiling(CgroupDir dir) {
+        Bytes ceiling = UNLIMITED;
+        if (dir.isV2()) {
+            for (CgroupDir outer : dir.lineage()) {
+                ceiling = ceiling.min(outer.size("memory.max").orElse(UNLIMITED));
+            }
+        } else {
+            // Unlike a walk, this sees the cgroups above a container's root.
+            ceiling =
+                    dir.fields("memory.stat").size("hierarchical_memory_limit").orElse(UNLIMITED);
+        }
+        return UNLIMITED.exceeds(ceiling) ? Optional.of(ceiling) : Optional.empty();
+    }
+
+    /** Describes what a job would escape by going from a v2 cgroup to one below {@code destination}. */
+    static Optional<String> escaped(CgroupDir from, CgroupDir destination) {
+        for (CgroupDir left : from.lineage()) {
+            if (destination.path().startsWith(left.path())) {
+                break;
+            }
+            for (String file : V2_LIMITS) {
+                String value = left.read(file).orElse("");
+                if (!value.isEmpty() && !value.startsWith("max")) {
+                    return Optional.of(left.file(file) + " (" + value + ")");
+                }
+            }
+        }
+        return deniedDevice().map(device -> "a rule that denies " + device);
+    }
+
+    /** Device rules on v2 are BPF programs that only root can list, so we look at their effect on us. */
+    private static Optional<Path> deniedDevice() {
+        for (String folder : List.of("/dev", "/dev/dri", "/dev/infiniband", "/dev/net")) {
+            File[] devices = new File(folder).listFiles();
+            for (File device : devices == null ? new File[0] : devices) {
+                if (KernelFiles.isDeniedByCgroup(device.toPath())) {
+                    return Optional.of(device.toPath());
+                }
+            }
+        }
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,10 @@
+package org.jobfence.enforcer.internal.control;
+
+import java.io.IOException;
+import org.jobfence.numa.IdSet;
+
+/** Keeps a job on CPUs and NUMA nodes, so that it cannot widen them itself. */
+public interface CpusetController {
+    /** An empty set leaves what the enclosing cgroup allows. */
+    void confine(IdSet cpus, IdSet nodes) throws IOException;
+}

@@ -1,0 +1,15 @@
+package org.jobfence.enforcer.internal.control;
+
+/** What holds a limit. */
+public enum Mechanism {
+    CGROUP_V1,
+    CGROUP_V2,
+    POLLING,
+    AFFINITY,
+    TIMER,
+    LEDGER;
+
+    public boolean isCgroup() {
+        return this == CGROUP_V1 || this == CGROUP_V2;
+    }
+}

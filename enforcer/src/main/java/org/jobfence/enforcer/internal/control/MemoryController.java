@@ -1,0 +1,39 @@
+package org.jobfence.enforcer.internal.control;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.OomRecord;
+import org.jobfence.numa.Bytes;
+
+/** Limits and measures the memory of a job's processes together. */
+public interface MemoryController extends AutoCloseable {
+    void limitRam(Bytes limit) throws IOException;
+
+    /** Allows this much swap on top of the RAM limit; false where swap cannot be limited. */
+    boolean limitSwap(Bytes ram, Bytes swap) throws IOException;
+
+    /** Shields this much from reclaim; false where the kernel does not keep the value. */
+    boolean shield(Bytes reservation);
+
+    Optional<MemorySample> sample();
+
+    /** Returns what the job holds on each NUMA node, page cache left out; empty where unknown. */
+    Map<Integer, Bytes> perNode();
+
+    Optional<Bytes> kernelPeak();
+
+    Optional<Bytes> kernelSwapPeak();
+
+    /** Runs the action when the counts may have changed, or are about to. */
+    void onOomEvent(EventLoop loop, Runnable action) throws IOException;
+
+    OomCounts oomCounts();
+
+    /** Returns the kernel log's first line about a kill of one of the job's processes. */
+    Optional<OomRecord> loggedKill();
+
+    @Override
+    void close();
+}

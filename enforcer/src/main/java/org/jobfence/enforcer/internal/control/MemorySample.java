@@ -1,0 +1,17 @@
+package org.jobfence.enforcer.internal.control;
+
+import java.util.Optional;
+import org.jobfence.numa.Bytes;
+
+/**
+ * A job's memory at one moment.
+ *
+ * @param kernel kernel memory that cannot be reclaimed, where that is known apart from the rest
+ * @param cache page cache, without the shared memory
+ */
+public record MemorySample(Bytes anonymous, Bytes shared, Bytes kernel, Optional<Bytes> cache, Optional<Bytes> swap) {
+    /** Returns what the kernel could not have dropped. */
+    public Bytes needed() {
+        return anonymous.plus(shared).plus(kernel);
+    }
+}

@@ -1,0 +1,13 @@
+package org.jobfence.enforcer.internal.job;
+
+/** The answer to a request that was not refused. */
+public sealed interface Admission {
+    record Admitted(Job job) implements Admission {}
+
+    /**
+     * The job holds a place in the queue, and should ask again.
+     *
+     * @param awaited what it waits for
+     */
+    record Queued(String awaited) implements Admission {}
+}

@@ -1,0 +1,187 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Outcome;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Mailbox;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.ledger.StateFolder;
+import org.jobfence.enforcer.internal.outcome.Ending;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.NumaPolicy;
+import org.jspecify.annotations.Nullable;
+
+/** A job whose front and enforcer are both the JVM that uses the Java API. One thread of ours runs its loop. */
+public final class EmbeddedJob implements Watch.Listener {
+    // Stops itself, so that it can be moved into the fence before it becomes the command.
+    private static final List<String> GATE = List.of("/bin/sh", "-c", "kill -STOP $$ && exec \"$@\"", "jobfence");
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final AtomicInteger SERIAL = new AtomicInteger();
+
+    private final EventLoop loop;
+    private final Mailbox mailbox;
+    private final Job job;
+    private final Process process;
+    private final Watch watch;
+    private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+    private @Nullable Verdict verdict;
+
+    private EmbeddedJob(EventLoop loop, Job job, Process process) throws IOException {
+        this.loop = loop;
+        this.job = job;
+        this.process = process;
+        job.enter(awaitHeld(process));
+        watch = job.watch(this);
+        mailbox = new Mailbox(loop);
+    }
+
+    public static EmbeddedJob start(ProcessBuilder builder, Limits limits) throws FenceException {
+        if (builder.command().isEmpty() || limits.get(Resource.NUMA).equals(Optional.of(NumaPolicy.INTERLEAVE))) {
+            throw new FenceException(
+                    builder.command().isEmpty()
+                            ? "there is no command to run."
+                            : "only a process itself can interleave its memory. Use the jobfence command for that.");
+        }
+        try {
+            EventLoop loop = new EventLoop();
+            try {
+                return launch(loop, admit(loop, builder.command().get(0), limits), builder);
+            } catch (IOException | FenceException | RuntimeException failure) {
+                loop.close();
+                throw failure;
+            }
+        } catch (IOException failure) {
+            throw new FenceException("the job was not run: " + failure.getMessage(), failure);
+        }
+    }
+
+    public Process process() {
+        return process;
+    }
+
+    public CompletableFuture<Outcome> outcome() {
+        return outcome;
+    }
+
+    public void cancel() {
+        mailbox.post(() -> {
+            if (process.isAlive()) {
+                watch.cancel("the program that started it closed it");
+            }
+        });
+    }
+
+    @Override
+    public void warn(String warning) {
+        // The outcome carries every warning.
+    }
+
+    @Override
+    public void concluded(Verdict last) {
+        verdict = last;
+        loop.stop();
+    }
+
+    private static Job admit(EventLoop loop, String command, Limits limits) throws FenceException, IOException {
+        Optional<Path> state = Optional.ofNullable(System.getenv(StateFolder.VARIABLE))
+                .filter(name -> !name.isEmpty())
+                .map(Path::of);
+        JobKey key = new JobKey(Self.UID, Self.PROCESS.pid() + "-" + SERIAL.incrementAndGet());
+        Request request = new Request(
+                key, Wording.printable(command), new Caller(Self.PROCESS, Self.UID), limits, Rules.DEFAULT, false);
+        return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state), Machine.local()).admit(request)).job();
+    }
+
+    private static EmbeddedJob launch(EventLoop loop, Job job, ProcessBuilder builder) throws IOException {
+        Process process = null;
+        try {
+            process = gated(builder, job).start();
+            EmbeddedJob embedded = new EmbeddedJob(loop, job, process);
+            job.main().orElseThrow().signal(Signal.CONTINUE);
+            Thread thread =
+                    new Thread(embedded::run, "jobfence-" + job.entry().key().id());
+            thread.setDaemon(true);
+            thread.start();
+            return embedded;
+        } catch (IOException | RuntimeException failure) {
+            if (process != null) {
+                process.destroyForcibly();
+            }
+            job.remove();
+            throw failure;
+        }
+    }
+
+    private static ProcessBuilder gated(ProcessBuilder builder, Job job) {
+        ProcessBuilder gated = new ProcessBuilder(
+                        Stream.concat(GATE.stream(), builder.command().stream()).toList())
+                .directory(builder.directory())
+                .redirectInput(builder.redirectInput())
+                .redirectOutput(builder.redirectOutput())
+                .redirectError(builder.redirectError())
+                .redirectErrorStream(builder.redirectErrorStream());
+        // Variables that stay as they are keep their bytes, which need not be valid text.
+        gated.environment().keySet().retainAll(builder.environment().keySet());
+        builder.environment().forEach((name, value) -> {
+            if (!value.equals(gated.environment().get(name))) {
+                gated.environment().put(name, value);
+            }
+        });
+        gated.environment().putAll(job.variables(builder.environment()::containsKey));
+        return gated;
+    }
+
+    private static ProcessId awaitHeld(Process process) throws IOException {
+        Moment began = Moment.now();
+        while (process.isAlive() && !began.isOlderThan(PATIENCE)) {
+            Optional<ProcessStat> held = ProcessStat.read((int) process.pid()).filter(ProcessStat::isStopped);
+            if (held.isPresent()) {
+                return held.get().id();
+            }
+            LockSupport.parkNanos(200_000);
+        }
+        throw new IOException("/bin/sh did not wait for the fence");
+    }
+
+    private void run() {
+        CompletableFuture<Void> exit = process.onExit()
+                .thenRun(() ->
+                        mailbox.post(() -> watch.mainEnded(new Ending.Exited(process.exitValue()), Duration.ZERO)));
+        try (loop;
+                mailbox) {
+            try {
+                loop.run();
+            } finally {
+                exit.cancel(false);
+                job.remove();
+            }
+        } catch (RuntimeException failure) {
+            outcome.completeExceptionally(failure);
+            return;
+        }
+        outcome.complete(Objects.requireNonNull(verdict));
+    }
+}

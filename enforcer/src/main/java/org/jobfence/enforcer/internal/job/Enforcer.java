@@ -1,0 +1,151 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.cgroup.Layout;
+import org.jobfence.enforcer.internal.cgroup.Mounts;
+import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.cgroup.Survey;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Holder;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.ledger.Realm;
+import org.jobfence.enforcer.internal.plan.Bookings;
+import org.jobfence.enforcer.internal.plan.LimitChecks;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Plan;
+import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.enforcer.internal.plan.Seating;
+import org.jobfence.numa.internal.Fit;
+import org.jobfence.numa.internal.Placement;
+
+/** Admits, adopts and sweeps the jobs of one ledger. Everything runs on the thread of its loop. */
+public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
+    /** Places and books the job under one lock, and builds its fence. */
+    public Admission admit(Request request) throws FenceException, IOException {
+        Limits limits = LimitChecks.checked(request.limits());
+        Site site = survey(request).settle();
+        try (Ledger.Lock lock = ledger.lock()) {
+            List<Entry> entries = Sweeper.sweep(lock);
+            Bookings bookings = Bookings.seenBy(request.caller(), entries);
+            Holder holder = holderFor(request, entries, bookings);
+            Fit fit = seat(request, limits, site, bookings);
+            if (fit instanceof Fit.Busy busy && request.queues()) {
+                lock.put(Entry.of(holder, limits, Optional.empty(), Layout.NONE));
+                return new Admission.Queued(busy.shortage());
+            }
+            Plan plan = Plan.of(limits, site, placed(fit));
+            Plan.requireWhole(plan.coverage(), request.rules());
+            Entry entry = Entry.of(
+                    holder,
+                    limits,
+                    Optional.of(plan.placement()),
+                    Layout.under(plan.site().parents(), request.key().id()));
+            lock.put(entry);
+            Fence fence = new Fence(entry);
+            try {
+                Coverage coverage = fence.build(plan);
+                Plan.requireWhole(coverage, request.rules());
+                return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules()));
+            } catch (IOException | FenceException | RuntimeException failure) {
+                Sweeper.remove(lock, entry, fence);
+                throw failure;
+            }
+        }
+    }
+
+    /** Says what {@link #admit} would do now, booking nothing. */
+    public Plan plan(Request request) throws FenceException, IOException {
+        Limits limits = LimitChecks.checked(request.limits());
+        Site site = survey(request).look();
+        Plan plan =
+                Plan.of(limits, site, placed(seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()))));
+        Plan.requireWhole(plan.coverage(), request.rules());
+        return plan;
+    }
+
+    /** Gives up a place in the queue. */
+    public void withdraw(JobKey key) throws IOException {
+        try (Ledger.Lock lock = ledger.lock()) {
+            if (ledger.read(key).filter(entry -> entry.placement().isEmpty()).isPresent()) {
+                lock.remove(key);
+            }
+        }
+    }
+
+    /** Takes over the running job of a front whose enforcer has died. */
+    public Optional<Job> adopt(ProcessId front, Rules rules) throws IOException {
+        try (Ledger.Lock lock = ledger.lock()) {
+            for (Entry found : lock.entries()) {
+                if (found.holder().realm().isOurs()
+                        && found.holder().front().isSame(front)
+                        && found.start().isPresent()) {
+                    Entry entry = found.withHolder(found.holder().withEnforcer(Self.PROCESS));
+                    lock.put(entry);
+                    return Optional.of(new Job(
+                            this, entry, new Fence(entry), found.start().get().coverage(), rules));
+                }
+            }
+            return Optional.empty();
+        }
+    }
+
+    /** Removes what dead holders left, and returns the jobs that remain, oldest first. */
+    public List<Entry> sweep() throws IOException {
+        try (Ledger.Lock lock = ledger.lock()) {
+            return Sweeper.sweep(lock);
+        }
+    }
+
+    /** Returns the placement, or refuses with what is free and who holds the rest. */
+    public static Placement placed(Fit fit) throws FenceException {
+        if (fit instanceof Fit.Placed placed) {
+            return placed.placement();
+        }
+        throw new FenceException(
+                fit instanceof Fit.Busy busy
+                        ? "the job does not fit now: " + busy.shortage()
+                                + ". Ask for less, or wait for its turn with --wait."
+                        : "the job cannot run here: " + ((Fit.Impossible) fit).why()
+                                + ". Ask for less, or use another machine.");
+    }
+
+    private Fit seat(Request request, Limits limits, Site site, Bookings bookings) throws IOException {
+        Optional<CgroupDir> around = Optional.ofNullable(site.parents().get(Controller.MEMORY))
+                .or(() -> Mounts.read().locate(request.caller().process().pid()).memory());
+        return new Seating(machine, limits, request.rules().sharing(), bookings).place(request, around);
+    }
+
+    private static Survey survey(Request request) {
+        return new Survey(
+                Mounts.read(), request.caller().process().pid(), request.rules().mayLeaveRestrictedCgroup());
+    }
+
+    private static Holder holderFor(Request request, List<Entry> entries, Bookings bookings) throws FenceException {
+        ProcessId front = request.caller().process();
+        for (Entry entry : entries) {
+            if (entry.key().isSame(request.key())) {
+                if (entry.placement().isEmpty() && entry.holder().front().isSame(front)) {
+                    return entry.holder();
+                }
+                throw new FenceException(
+                        "you already have a job with the id " + request.key().id() + " (process "
+                                + entry.holder().front().pid() + "). Wait for it to end, or choose another id.");
+            }
+        }
+        return new Holder(
+                request.key(), request.command(), Realm.OURS, front, Self.PROCESS, bookings.innermost(), Moment.now());
+    }
+}

@@ -1,0 +1,174 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.Cause;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.ledger.Start;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Plan;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Placement;
+
+/** A job that is booked and has its fence. Whoever admitted or adopted it must {@link #remove} it in the end. */
+public final class Job {
+    private static final Duration ANCHOR_INTERVAL = Duration.ofMillis(100);
+
+    private final Enforcer enforcer;
+    private final Fence fence;
+    private final Rules rules;
+    private final boolean adopted;
+    private Coverage coverage;
+    private Entry entry;
+    private Moment anchoredAt = Moment.now();
+
+    Job(Enforcer enforcer, Entry entry, Fence fence, Coverage coverage, Rules rules) {
+        this.enforcer = enforcer;
+        this.entry = entry;
+        this.fence = fence;
+        this.coverage = coverage;
+        this.rules = rules;
+        adopted = entry.start().isPresent();
+    }
+
+    public Entry entry() {
+        return entry;
+    }
+
+    public Placement placement() {
+        return entry.placement().orElseThrow();
+    }
+
+    public Coverage coverage() {
+        return coverage;
+    }
+
+    public Optional<ProcessId> main() {
+        return entry.start().map(Start::main);
+    }
+
+    public Fence.MemoryPolicy memoryPolicy() {
+        return fence.memoryPolicy(placement());
+    }
+
+    /** Takes the news that the job could not set its memory policy, and returns the warning. */
+    public String memoryPolicyRefused(int errno) throws FenceException {
+        String gap = "the job may not set a memory policy (" + KernelException.describe(errno)
+                + "), so its memory is not kept to NUMA "
+                + Wording.ids("node", memoryPolicy().nodes()) + ".";
+        coverage = coverage.without(Resource.NUMA, gap);
+        Plan.requireWhole(coverage, rules);
+        return gap;
+    }
+
+    /** Returns the variables to set for the job. */
+    public Map<String, String> variables(Predicate<String> isSet) {
+        return Map.of("JOBFENCE_JOB_ID", entry.key().id());
+    }
+
+    /** Takes in the main process, which must be held before its first instruction until this returns. */
+    public void enter(ProcessId main) throws IOException {
+        IdSet cpus = placement().cpus();
+        fence.admit(
+                main, cpus.isEmpty() ? Processes.affinity(entry.holder().front().pid()) : cpus);
+        Optional<Duration> cpuTime = entry.limits().get(Resource.CPU_TIME);
+        if (cpuTime.isPresent() && fence.layout.dirs().isEmpty()) {
+            // A backstop in case polling stops; it is per process, so polling comes first.
+            Processes.capCpuTime(
+                    main.pid(), cpuTime.get().plus(killing().grace()).plusSeconds(2));
+        }
+        try (Ledger.Lock lock = enforcer.ledger().lock()) {
+            entry = refresh()
+                    .withMembers(fence.anchors())
+                    .withStart(new Start(main, Moment.now(), fence.reapedSoFar(), coverage, fence.settings()));
+            lock.put(entry);
+        }
+    }
+
+    /** Begins to watch. Do this before releasing the job, so that no event is missed. */
+    public Watch watch(Watch.Listener listener) throws IOException {
+        Watch watch = new Watch(enforcer.loop(), this, listener);
+        watch.start();
+        return watch;
+    }
+
+    /** Removes the fence and the booking, or leaves both to a later sweep while processes remain. */
+    public void remove() {
+        fence.close();
+        try (Ledger.Lock lock = enforcer.ledger().lock()) {
+            Sweeper.remove(lock, entry, fence);
+        } catch (IOException leftForTheNextSweep) {
+            // Once we are gone the entry is stale, and any command removes it.
+        }
+    }
+
+    Fence fence() {
+        return fence;
+    }
+
+    Rules.Killing killing() {
+        return rules.killing();
+    }
+
+    Machine machine() {
+        return enforcer.machine();
+    }
+
+    boolean wasAdopted() {
+        return adopted;
+    }
+
+    /** Takes in what other commands have written: a suspension, a cancellation, attached processes. */
+    Entry refresh() {
+        Optional<Cause> known = entry.cause();
+        entry = enforcer.ledger().read(entry.key()).orElse(entry);
+        entry = known.isPresent() ? entry.withCause(known.get()) : entry;
+        entry.members().forEach(fence::track);
+        return entry;
+    }
+
+    void amend(UnaryOperator<Entry> change) {
+        entry = enforcer.ledger().amend(entry, change);
+    }
+
+    /** Sends the warning signal, and wakes whatever is stopped or frozen so that it can act on it. */
+    void warn(Signal signal) {
+        fence.members.signal(signal);
+        fence.freezer.thawAll();
+        fence.members.signal(Signal.CONTINUE);
+        main().filter(process -> !fence.members.contains(process.pid())).ifPresent(process -> process.signal(signal));
+    }
+
+    /** Without a cgroup, only the ledger can lead a later sweep to processes that have lost their parents. */
+    void recordAnchors() {
+        if (!fence.layout.dirs().isEmpty() || !anchoredAt.isOlderThan(ANCHOR_INTERVAL)) {
+            return;
+        }
+        anchoredAt = Moment.now();
+        Set<Integer> recorded = new HashSet<>();
+        refresh().members().forEach(member -> recorded.add(member.pid()));
+        if (!fence.members.pids().stream().allMatch(recorded::contains)) {
+            amend(latest -> {
+                latest.members().stream().filter(ProcessId::isAlive).forEach(fence::track);
+                return latest.withMembers(fence.anchors());
+            });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jobfence.enforcer.internal.control.CpuClock;
+import org.jobfence.enforcer.internal.control.MemorySample;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.outcome.Figures;
+import org.jobfence.enforcer.internal.polling.PollingClock;
+import org.jobfence.numa.Bytes;
+
+/** Keeps the peaks and the average of a job's samples. */
+final class Meter {
+    private final Fence fence;
+    private final CpuClock clock;
+    private Moment lastSample = Moment.now();
+    private double byteSeconds;
+    private double seconds;
+    private Optional<Bytes> needed = Optional.empty();
+    private Optional<Bytes> anonymous = Optional.empty();
+    private Optional<Bytes> shared = Optional.empty();
+    private Optional<Bytes> cache = Optional.empty();
+    private Optional<Bytes> swap = Optional.empty();
+    private Map<Integer, Bytes> perNode = Map.of();
+    private long processes;
+    private long threads;
+
+    Meter(Fence fence, CpuClock clock) {
+        this.fence = fence;
+        this.clock = clock;
+    }
+
+    void sample() {
+        Optional<MemorySample> sample = fence.memory.sample();
+        int living = fence.members.pids().size();
+        // A reading of a job that has already ended would pass for its peak.
+        if (sample.isEmpty() || (living == 0 && needed.isEmpty())) {
+            return;
+        }
+        Moment now = Moment.now();
+        double interval = (double) now.since(lastSample).toNanos() / 1e9;
+        lastSample = now;
+        MemorySample memory = sample.get();
+        byteSeconds += (double) memory.needed().count() * interval;
+        seconds += interval;
+        if (needed.isEmpty() || memory.needed().exceeds(needed.get())) {
+            needed = Optional.of(memory.needed());
+            perNode = fence.memory.perNode();
+        }
+        anonymous = higher(anonymous, Optional.of(memory.anonymous()));
+        shared = higher(shared, Optional.of(memory.shared()));
+        cache = higher(cache, memory.cache());
+        swap = higher(swap, memory.swap());
+        processes = Math.max(processes, living);
+        threads = Math.max(threads, fence.pids.threads().orElse(0));
+    }
+
+    Optional<Duration> cpuTime() {
+        return clock.used();
+    }
+
+    /**
+     * Returns the figures, once the job's processes are gone.
+     *
+     * @param reapedCpu what the job's parent saw, which is finer than the ticks that polling reads
+     */
+    Figures conclude(Duration wallTime, Duration reapedCpu) {
+        Optional<MemorySample> left = fence.memory.sample();
+        Optional<Duration> cpu = clock.used();
+        if (clock instanceof PollingClock) {
+            cpu = cpu.map(polled -> polled.compareTo(reapedCpu) > 0 ? polled : reapedCpu);
+        }
+        Optional<Bytes> sharedLeft = left.map(MemorySample::shared);
+        // What is left at the end was needed too, though a sample may have missed it.
+        Optional<Bytes> sharedSeen = sharedLeft.filter(size -> size.count() > 0);
+        long mostThreads =
+                Math.max(Math.max(threads, processes), fence.pids.threads().orElse(0));
+        // Sampled counters lag a little, and must not come out above the kernel's own peak.
+        Optional<Bytes> total = fence.memory.kernelPeak();
+        return new Figures(
+                wallTime,
+                cpu,
+                higher(needed, sharedSeen).map(peak -> peak.min(total.orElse(peak))),
+                total,
+                seconds > 0 ? Optional.of(new Bytes(Math.round(byteSeconds / seconds))) : Optional.empty(),
+                higher(higher(swap, left.flatMap(MemorySample::swap)), fence.memory.kernelSwapPeak()),
+                anonymous,
+                higher(shared, sharedSeen),
+                higher(cache, left.flatMap(MemorySample::cache)),
+                perNode,
+                sharedLeft,
+                processes > 0
+                        ? OptionalLong.of(processes)
+                        : mostThreads == 1 ? OptionalLong.of(1) : OptionalLong.empty(),
+                mostThreads > 0 ? OptionalLong.of(mostThreads) : OptionalLong.empty());
+    }
+
+    private static Optional<Bytes> higher(Optional<Bytes> one, Optional<Bytes> other) {
+        return one.isEmpty() || (other.isPresent() && other.get().exceeds(one.get())) ? other : one;
+    }
+}

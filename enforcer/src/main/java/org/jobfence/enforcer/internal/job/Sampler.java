@@ -1,0 +1,55 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.time.Duration;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Moment;
+
+/** Times a job's samples: often while it is young, and more rarely as it ages. */
+final class Sampler {
+    private static final long FIRST_NANOS = 3_000_000;
+    private static final long SHORTEST_NANOS = 10_000_000;
+    private static final long LONGEST_NANOS = 1_000_000_000;
+    // Without a cgroup the samples are what holds the memory limit.
+    private static final long LONGEST_POLLING_NANOS = 100_000_000;
+    private static final int SAMPLES_PER_AGE = 20;
+    // Whatever a sample costs, sampling takes at most a tenth of one CPU.
+    private static final int IDLE_PER_WORK = 9;
+
+    private final EventLoop loop;
+    private final long longestNanos;
+    private final Runnable sample;
+    private final Moment born = Moment.now();
+    private EventLoop.Wait next = EventLoop.Wait.NONE;
+    private long cheaperCostNanos;
+    private boolean stopped;
+
+    Sampler(EventLoop loop, Mechanism memory, Runnable sample) {
+        this.loop = loop;
+        this.longestNanos = memory.isCgroup() ? LONGEST_NANOS : LONGEST_POLLING_NANOS;
+        this.sample = sample;
+    }
+
+    void start() {
+        next = loop.after(Duration.ofNanos(FIRST_NANOS), this::take);
+    }
+
+    void stop() {
+        stopped = true;
+        next.cancel();
+    }
+
+    private void take() {
+        Moment before = Moment.now();
+        sample.run();
+        long cost = Moment.now().since(before).toNanos();
+        // One slow sample, such as the first in a cold JVM, must not open a gap.
+        long pause = IDLE_PER_WORK * Math.min(cost, cheaperCostNanos);
+        cheaperCostNanos = cost;
+        long byAge = Math.max(
+                SHORTEST_NANOS, Math.min(longestNanos, before.since(born).toNanos() / SAMPLES_PER_AGE));
+        if (!stopped) {
+            next = loop.after(Duration.ofNanos(Math.max(byAge, Math.min(pause, LONGEST_NANOS))), this::take);
+        }
+    }
+}

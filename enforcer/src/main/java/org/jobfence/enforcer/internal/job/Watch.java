@@ -1,0 +1,210 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.OomPolicy;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.Cause;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Start;
+import org.jobfence.enforcer.internal.outcome.Ending;
+import org.jobfence.enforcer.internal.outcome.Figures;
+import org.jobfence.enforcer.internal.outcome.Findings;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** Follows one job from its release to its verdict. Events decide; samples only measure. */
+public final class Watch {
+    private static final Duration BREACH_CHECK = Duration.ofSeconds(1);
+    // On v1 the event comes just before the kill is counted.
+    private static final List<Duration> AFTER_OOM_EVENT =
+            List.of(Duration.ofMillis(5), Duration.ofMillis(100), Duration.ofSeconds(1));
+
+    private final EventLoop loop;
+    private final Job job;
+    private final Listener listener;
+    private final Meter meter;
+    private final Deadlines deadlines;
+    private final OomJudge judge;
+    private final Sampler sampler;
+    private Moment checkedAt = Moment.now();
+    private Optional<String> breach = Optional.empty();
+    private Optional<Cause> firstOomKill = Optional.empty();
+    private @Nullable Ending ending;
+    private Duration reapedCpu = Duration.ZERO;
+    private @Nullable Moment endedAt;
+    private @Nullable Set<Integer> survivors;
+    private boolean draining;
+    private boolean concluded;
+    private int leftovers;
+
+    /** Hears what the watch finds. */
+    public interface Listener {
+        void warn(String warning);
+
+        void concluded(Verdict verdict);
+    }
+
+    Watch(EventLoop loop, Job job, Listener listener) throws IOException {
+        this.loop = loop;
+        this.job = job;
+        this.listener = listener;
+        Fence fence = job.fence();
+        meter = new Meter(
+                fence, fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)));
+        deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
+        sampler = new Sampler(loop, job.coverage().overall(), this::sample);
+        fence.memory.onOomEvent(loop, this::oomEvent);
+        judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job.entry(), job.machine()));
+    }
+
+    void start() {
+        sampler.start();
+        deadlines.arm(job.entry());
+        // An enforcer before us may have begun to end the job.
+        job.entry().cause().ifPresent(cause -> drain(job.killing().grace()));
+    }
+
+    /** Takes the news that the main process is gone. */
+    public void mainEnded(Ending how, Duration cpuReaped) {
+        if (ending != null) {
+            return;
+        }
+        ending = how;
+        reapedCpu = cpuReaped;
+        endedAt = Moment.now();
+        examineMemory(how.exitCode() == 128 + Signal.KILL.number());
+        if (!draining) {
+            leftovers = job.fence().members.pids().size();
+            // Whoever cancelled the job from outside is giving the rest their grace.
+            drain(
+                    leftovers > 0 && job.refresh().cause().isPresent()
+                            ? job.killing().grace()
+                            : Duration.ZERO);
+        }
+        concludeIfOver();
+    }
+
+    /** Ends a job whose parent is gone, so that nobody will see its main process end. */
+    public void parentLost(String how) {
+        if (ending == null) {
+            examineMemory(false);
+            end(new Cause(Reason.CANCELLED, how), Optional.empty(), Duration.ZERO);
+            mainEnded(new Ending.Unseen(), Duration.ZERO);
+        }
+    }
+
+    /** Ends the job as cancelled: the warning signal, the grace, the kill. */
+    public void cancel(String how) {
+        endWithWarning(new Cause(Reason.CANCELLED, how));
+    }
+
+    private void deadlinePassed(Reason reason) {
+        // The news of its end may be on its way.
+        if (job.main().filter(ProcessId::isAlive).isPresent()) {
+            endWithWarning(new Cause(reason, ""));
+        }
+    }
+
+    private void endWithWarning(Cause cause) {
+        examineMemory(false);
+        end(cause, Optional.of(job.killing().warning()), job.killing().grace());
+    }
+
+    private void end(Cause cause, Optional<Signal> warning, Duration grace) {
+        if (draining) {
+            return;
+        }
+        job.amend(entry -> entry.withCause(cause));
+        warning.ifPresent(signal -> job.warn(signal));
+        drain(grace);
+    }
+
+    private void drain(Duration grace) {
+        draining = true;
+        deadlines.cancel();
+        new Drain(loop, job.fence().members, ending == null ? job.main() : Optional.empty(), left -> {
+                    survivors = left;
+                    concludeIfOver();
+                })
+                .start(grace);
+    }
+
+    private void oomEvent() {
+        if (!concluded && firstOomKill.isEmpty()) {
+            examineMemory(false);
+            for (Duration delay : firstOomKill.isEmpty() && job.coverage().overall() == Mechanism.CGROUP_V1
+                    ? AFTER_OOM_EVENT
+                    : List.<Duration>of()) {
+                loop.after(delay, () -> examineMemory(false));
+            }
+        }
+    }
+
+    private void examineMemory(boolean diedOfSigkill) {
+        if (concluded) {
+            return;
+        }
+        firstOomKill = judge.examine(diedOfSigkill);
+        if (firstOomKill.isPresent()
+                && job.entry().limits().get(Resource.ON_OOM).orElse(OomPolicy.END) == OomPolicy.END) {
+            end(firstOomKill.get(), Optional.empty(), job.killing().oomGrace());
+        }
+    }
+
+    private void sample() {
+        meter.sample();
+        examineMemory(false);
+        if (!concluded) {
+            job.recordAnchors();
+        }
+        if (!concluded && checkedAt.isOlderThan(BREACH_CHECK)) {
+            checkedAt = Moment.now();
+            checkFence();
+        }
+    }
+
+    private void checkFence() {
+        if (breach.isEmpty()) {
+            breach = job.fence()
+                    .breach(ending == null ? job.main() : Optional.empty())
+                    .map(how -> "the fence around job " + job.entry().key().id()
+                            + " was lost, so its limits may not have held: " + how
+                            + ". If systemd did this, run jobfence in a unit with Delegate=yes.");
+            breach.ifPresent(listener::warn);
+        }
+    }
+
+    private void concludeIfOver() {
+        // A main process that cannot be killed will never be reported as ended.
+        if (concluded || survivors == null || (ending == null && survivors.isEmpty())) {
+            return;
+        }
+        concluded = true;
+        sampler.stop();
+        checkFence();
+        firstOomKill = judge.examine(false);
+        Entry entry = job.refresh();
+        Findings findings = new Findings(
+                firstOomKill,
+                judge.kills(),
+                entry.limits().has(Resource.PROCESSES) ? job.fence().pids.refusedForks() : 0,
+                leftovers,
+                survivors,
+                breach,
+                job.wasAdopted());
+        Figures figures = meter.conclude(entry.wallTime(endedAt == null ? Moment.now() : endedAt), reapedCpu);
+        job.fence().close();
+        listener.concluded(
+                new Verdict(entry, job.coverage(), ending == null ? new Ending.Unseen() : ending, figures, findings));
+    }
+}

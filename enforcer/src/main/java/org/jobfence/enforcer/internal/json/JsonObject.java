@@ -1,0 +1,181 @@
+package org.jobfence.enforcer.internal.json;
+
+import com.fasterxml.jackson.jr.ob.JSON;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jobfence.enforcer.CpuQuota;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A JSON object whose values are written in our units: sizes as bytes, durations as seconds, constants in lower
+ * case, and what is unknown as null. Reading a missing or mistyped key throws {@link IllegalArgumentException}.
+ */
+public final class JsonObject {
+    private static final JSON CODEC =
+            JSON.std.with(JSON.Feature.WRITE_NULL_PROPERTIES).without(JSON.Feature.USE_DEFERRED_MAPS);
+
+    private final Map<String, @Nullable Object> values = new LinkedHashMap<>();
+
+    public static JsonObject parse(byte[] json) throws IOException {
+        return of(CODEC.anyFrom(json));
+    }
+
+    /** Returns a constant's name as users see it: {@code cgroup-v2} for {@code CGROUP_V2}. */
+    public static String nameOf(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public JsonObject put(String key, @Nullable Object value) {
+        values.put(key, plain(value));
+        return this;
+    }
+
+    public JsonObject putAll(JsonObject other) {
+        values.putAll(other.values);
+        return this;
+    }
+
+    public String toLine() {
+        return write(CODEC);
+    }
+
+    public String toIndented() {
+        return write(CODEC.with(JSON.Feature.PRETTY_PRINT_OUTPUT));
+    }
+
+    public Set<String> keys() {
+        return values.keySet();
+    }
+
+    public boolean has(String key) {
+        return values.get(key) != null;
+    }
+
+    public String text(String key) {
+        return as(String.class, values.get(key));
+    }
+
+    public Number number(String key) {
+        return as(Number.class, values.get(key));
+    }
+
+    public boolean flag(String key) {
+        return as(Boolean.class, values.get(key));
+    }
+
+    public Bytes size(String key) {
+        return new Bytes(number(key).longValue());
+    }
+
+    public Duration duration(String key) {
+        return Duration.ofMillis(Math.round(number(key).doubleValue() * 1000));
+    }
+
+    public IdSet ids(String key) {
+        return IdSet.of(list(key, Integer.class));
+    }
+
+    public <T> T constant(String key, Class<T> type) {
+        for (T constant : type.getEnumConstants()) {
+            if (nameOf((Enum<?>) constant).equals(text(key))) {
+                return constant;
+            }
+        }
+        throw new IllegalArgumentException("unknown " + key + ": " + text(key));
+    }
+
+    public JsonObject object(String key) {
+        return of(values.get(key));
+    }
+
+    public Optional<JsonObject> optionalObject(String key) {
+        return has(key) ? Optional.of(object(key)) : Optional.empty();
+    }
+
+    public List<JsonObject> objects(String key) {
+        List<JsonObject> objects = new ArrayList<>();
+        for (Object item : list(key, Object.class)) {
+            objects.add(of(item));
+        }
+        return objects;
+    }
+
+    public <T> List<T> list(String key, Class<T> type) {
+        List<T> items = new ArrayList<>();
+        for (Object item : as(Iterable.class, values.get(key))) {
+            items.add(as(type, item));
+        }
+        return items;
+    }
+
+    private String write(JSON codec) {
+        try {
+            return codec.asString(values) + "\n";
+        } catch (IOException impossible) {
+            throw new UncheckedIOException(impossible);
+        }
+    }
+
+    private static JsonObject of(@Nullable Object parsed) {
+        Map<?, ?> map = as(Map.class, parsed);
+        JsonObject object = new JsonObject();
+        for (Map.Entry<?, ?> entry : map.entrySet()) {
+            object.values.put(entry.getKey().toString(), entry.getValue());
+        }
+        return object;
+    }
+
+    private static <T> T as(Class<T> type, @Nullable Object value) {
+        if (value == null || !type.isInstance(value)) {
+            throw new IllegalArgumentException("expected a " + type.getSimpleName() + ", not " + value);
+        }
+        return type.cast(value);
+    }
+
+    private static @Nullable Object plain(@Nullable Object value) {
+        if (value instanceof Optional<?> optional) {
+            return plain(optional.orElse(null));
+        } else if (value instanceof OptionalLong number) {
+            return number.isPresent() ? number.getAsLong() : null;
+        } else if (value instanceof OptionalInt number) {
+            return number.isPresent() ? number.getAsInt() : null;
+        } else if (value instanceof JsonObject object) {
+            return object.values;
+        } else if (value instanceof Bytes size) {
+            return size.count();
+        } else if (value instanceof Duration time) {
+            return BigDecimal.valueOf(time.toMillis(), 3);
+        } else if (value instanceof CpuQuota quota) {
+            return quota.cpus();
+        } else if (value instanceof Enum<?> constant) {
+            return nameOf(constant);
+        } else if (value instanceof Map<?, ?> map) {
+            JsonObject object = new JsonObject();
+            for (Map.Entry<?, ?> entry : map.entrySet()) {
+                Object key = entry.getKey();
+                object.put(key instanceof Enum<?> constant ? nameOf(constant) : key.toString(), entry.getValue());
+            }
+            return object.values;
+        } else if (value instanceof Iterable<?> items) {
+            List<@Nullable Object> list = new ArrayList<>();
+            for (Object item : items) {
+                list.add(plain(item));
+            }
+            return list;
+        }
+        return value;
+    }
+}

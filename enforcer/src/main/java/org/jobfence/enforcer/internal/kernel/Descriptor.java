@@ -1,0 +1,69 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+
+/** An open file descriptor, closed at most once. */
+public final class Descriptor implements AutoCloseable {
+    static final int CLOSE_ON_EXEC = 0x80000;
+    static final int NON_BLOCKING = 0x800;
+    private static final int WRITE_ONLY = 1;
+    private static final int LOCK_WITHOUT_WAITING = 2 | 4;
+
+    private int number;
+
+    public Descriptor(int number) {
+        this.number = number;
+    }
+
+    public static Descriptor forReading(Path path) throws KernelException {
+        return open(path, 0);
+    }
+
+    public static Descriptor forWriting(Path path) throws KernelException {
+        return open(path, WRITE_ONLY);
+    }
+
+    public static Descriptor eventCounter() throws KernelException {
+        return new Descriptor((int) Libc.check(Libc.eventfd(0, CLOSE_ON_EXEC | NON_BLOCKING), "create", "an eventfd"));
+    }
+
+    private static Descriptor open(Path path, int flags) throws KernelException {
+        return new Descriptor((int) Libc.check(Libc.open(Libc.text(path), flags | CLOSE_ON_EXEC, 0), "open", path));
+    }
+
+    public int number() {
+        return number;
+    }
+
+    /** Returns the events that an eventfd has counted since the last call. */
+    public long takeEvents() {
+        byte[] count = new byte[Long.BYTES];
+        return Libc.read(number, count, count.length) < 0
+                ? 0
+                : ByteBuffer.wrap(count).order(ByteOrder.nativeOrder()).getLong();
+    }
+
+    /** Reads a cgroup file from its start, which arms it for the next change; false once it is gone. */
+    public boolean rearm() {
+        return Libc.pread(number, new byte[1], 1, 0) >= 0;
+    }
+
+    /** Takes the exclusive lock that lasts until closing; false if another holds it. */
+    public boolean tryLock(Path name) throws KernelException {
+        int result = Libc.flock(number, LOCK_WITHOUT_WAITING);
+        if (result < 0 && Libc.errno() == KernelException.EAGAIN) {
+            return false;
+        }
+        return Libc.check(result, "lock", name) == 0;
+    }
+
+    @Override
+    public void close() {
+        if (number >= 0) {
+            Libc.close(number);
+            number = -1;
+        }
+    }
+}

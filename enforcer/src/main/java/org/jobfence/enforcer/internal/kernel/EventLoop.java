@@ -1,0 +1,143 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.TreeSet;
+
+/** One thread's waiting, for any number of jobs: descriptors by epoll, and timers. */
+public final class EventLoop implements AutoCloseable {
+    public static final int READABLE = 1;
+    public static final int CHANGED = 2;
+    public static final int WRITABLE = 4;
+
+    private static final int ADD = 1;
+    private static final int DELETE = 2;
+    private static final int MODIFY = 3;
+    private static final int BATCH = 64;
+    // struct epoll_event is packed on x86-64 alone.
+    private static final int EVENT_SIZE = "amd64".equals(System.getProperty("os.arch")) ? 12 : 16;
+
+    private final Descriptor epoll;
+    private final Map<Long, Watched> watched = new HashMap<>();
+    private final TreeSet<Timer> timers = new TreeSet<>();
+    private final ByteBuffer events = ByteBuffer.allocate(BATCH * EVENT_SIZE).order(ByteOrder.nativeOrder());
+    private long serial;
+    private boolean stopped;
+
+    /** Something waited for. Cancelling it twice, or after it has fired, does nothing. */
+    public interface Wait {
+        Wait NONE = () -> {};
+
+        void cancel();
+    }
+
+    public EventLoop() throws KernelException {
+        epoll = new Descriptor((int) Libc.check(Libc.epoll_create1(Descriptor.CLOSE_ON_EXEC), "create", "an epoll"));
+    }
+
+    public Wait after(Duration delay, Runnable action) {
+        Timer timer = new Timer(System.nanoTime() + delay.toNanos(), serial++, action);
+        timers.add(timer);
+        return timer;
+    }
+
+    /** Runs the action whenever the descriptor is ready. Cancel before closing the descriptor. */
+    public Watched when(Descriptor descriptor, int readiness, Runnable action) throws KernelException {
+        Watched watch = new Watched(descriptor, serial++, action);
+        Libc.check(watch.control(ADD, readiness), "watch descriptor", descriptor.number());
+        watched.put(watch.key, watch);
+        return watch;
+    }
+
+    public void run() {
+        while (!stopped) {
+            int ready = Libc.epoll_wait(epoll.number(), events.array(), BATCH, millisToNextTimer());
+            for (int i = 0; i < ready; i++) {
+                Watched watch = watched.get(events.getLong((i + 1) * EVENT_SIZE - Long.BYTES));
+                if (watch != null) {
+                    watch.action.run();
+                }
+            }
+            long now = System.nanoTime();
+            while (!timers.isEmpty() && timers.first().dueNanos <= now) {
+                Timer due = timers.first();
+                due.cancel();
+                due.action.run();
+            }
+        }
+    }
+
+    public void stop() {
+        stopped = true;
+    }
+
+    @Override
+    public void close() {
+        epoll.close();
+    }
+
+    private int millisToNextTimer() {
+        if (timers.isEmpty()) {
+            return -1;
+        }
+        long millis = (timers.first().dueNanos - System.nanoTime() + 999_999) / 1_000_000;
+        return (int) Math.max(0, Math.min(Integer.MAX_VALUE, millis));
+    }
+
+    /** A watched descriptor. */
+    public final class Watched implements Wait {
+        private final Descriptor descriptor;
+        private final long key;
+        private final Runnable action;
+
+        private Watched(Descriptor descriptor, long key, Runnable action) {
+            this.descriptor = descriptor;
+            this.key = key;
+            this.action = action;
+        }
+
+        public void waitFor(int readiness) {
+            control(MODIFY, readiness);
+        }
+
+        @Override
+        public void cancel() {
+            if (watched.remove(key) != null) {
+                control(DELETE, 0);
+            }
+        }
+
+        private int control(int operation, int readiness) {
+            ByteBuffer event = ByteBuffer.allocate(EVENT_SIZE).order(ByteOrder.nativeOrder());
+            event.putInt(0, readiness).putLong(EVENT_SIZE - Long.BYTES, key);
+            return Libc.epoll_ctl(epoll.number(), operation, descriptor.number(), event.array());
+        }
+    }
+
+    private final class Timer implements Wait, Comparable<Timer> {
+        private final long dueNanos;
+        private final long order;
+        private final Runnable action;
+
+        Timer(long dueNanos, long order, Runnable action) {
+            this.dueNanos = dueNanos;
+            this.order = order;
+            this.action = action;
+        }
+
+        @Override
+        public void cancel() {
+            timers.remove(this);
+        }
+
+        @Override
+        public int compareTo(Timer other) {
+            return dueNanos != other.dueNanos
+                    ? Long.compare(dueNanos, other.dueNanos)
+                    : Long.compare(order, other.order);
+        }
+    }
+}

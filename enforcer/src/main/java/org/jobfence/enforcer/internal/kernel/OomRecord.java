@@ -1,0 +1,53 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * The kernel log's line about one out-of-memory kill.
+ *
+ * @param exhaustedCgroup the cgroup whose limit was met; empty text when it was nodes or the host
+ * @param nodes the nodes that ran out; empty text when it was a cgroup or the host
+ */
+public record OomRecord(String exhaustedCgroup, String nodes, String victimCgroup, String victimName, int victimPid) {
+    private static final int READ_ALL = 3;
+    private static final int TAIL_BYTES = 256 << 10;
+    private static final Pattern LINE = Pattern.compile("oom-kill:constraint=CONSTRAINT_(\\w+),nodemask=(.*?)"
+            + "(?:,cpuset=.*?,mems_allowed=([0-9,-]*))?,(?:global_oom|oom_memcg=(.*?))"
+            + ",task_memcg=(.*?),task=(.*),pid=([0-9]{1,9}),uid=");
+
+    public static boolean isLogReadable() {
+        return Libc.klogctl(READ_ALL, new byte[1], 1) >= 0;
+    }
+
+    /** Returns the recent kills, oldest first; none where the log is closed to us. */
+    public static List<OomRecord> recent() {
+        byte[] log = new byte[TAIL_BYTES];
+        int size = Libc.klogctl(READ_ALL, log, log.length);
+        return parse(new String(log, 0, Math.max(0, size), UTF_8));
+    }
+
+    static List<OomRecord> parse(String log) {
+        List<OomRecord> records = new ArrayList<>();
+        Matcher line = LINE.matcher(log);
+        while (line.find()) {
+            String nodes = switch (line.group(1)) {
+                case "CPUSET" -> Objects.toString(line.group(3), "");
+                case "MEMORY_POLICY" -> line.group(2);
+                default -> "";
+            };
+            records.add(new OomRecord(
+                    Objects.toString(line.group(4), ""),
+                    nodes,
+                    line.group(5),
+                    line.group(6),
+                    Integer.parseInt(line.group(7))));
+        }
+        return records;
+    }
+}

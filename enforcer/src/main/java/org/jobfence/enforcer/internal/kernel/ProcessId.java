@@ -1,0 +1,31 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import java.util.Optional;
+
+/**
+ * A process for all time: pids are reused, but not with the same start time.
+ *
+ * @param startTicks clock ticks from boot to its start
+ */
+public record ProcessId(int pid, long startTicks) {
+    public static Optional<ProcessId> of(int pid) {
+        return ProcessStat.read(pid).map(ProcessStat::id);
+    }
+
+    /** Returns its state, or nothing once it has been reaped. */
+    public Optional<ProcessStat> stat() {
+        return ProcessStat.read(pid).filter(stat -> stat.id().startTicks == startTicks);
+    }
+
+    public boolean isAlive() {
+        return stat().filter(ProcessStat::isAlive).isPresent();
+    }
+
+    public boolean isSame(ProcessId other) {
+        return pid == other.pid && startTicks == other.startTicks;
+    }
+
+    public void signal(Signal signal) {
+        Processes.signal(pid, signal, samePid -> stat().isPresent());
+    }
+}

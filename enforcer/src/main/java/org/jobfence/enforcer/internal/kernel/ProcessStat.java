@@ -1,0 +1,58 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import java.time.Duration;
+import java.util.Optional;
+
+/**
+ * One reading of /proc/PID/stat.
+ *
+ * @param exiting whether its main thread has begun to exit
+ * @param ownCpu the CPU time of all its threads
+ * @param reapedCpu the CPU time of the children it has waited for
+ */
+public record ProcessStat(
+        ProcessId id,
+        String name,
+        char state,
+        int parent,
+        boolean exiting,
+        int threads,
+        Duration ownCpu,
+        Duration reapedCpu) {
+    private static final long MILLIS_PER_TICK = 10;
+    private static final long PF_EXITING = 4;
+
+    public static Optional<ProcessStat> read(int pid) {
+        return KernelFiles.read(Processes.file(pid, "stat"))
+                .filter(line -> !line.isEmpty())
+                .map(line -> parse(pid, line));
+    }
+
+    static ProcessStat parse(int pid, String line) {
+        // The name may hold anything, brackets and spaces too.
+        int nameEnd = line.lastIndexOf(')');
+        String[] field = line.substring(nameEnd + 2).split(" ", 21);
+        return new ProcessStat(
+                new ProcessId(pid, Long.parseLong(field[19])),
+                line.substring(line.indexOf('(') + 1, nameEnd),
+                field[0].charAt(0),
+                Integer.parseInt(field[1]),
+                (Long.parseLong(field[6]) & PF_EXITING) != 0,
+                Integer.parseInt(field[17]),
+                ticks(field[11], field[12]),
+                ticks(field[13], field[14]));
+    }
+
+    private static Duration ticks(String user, String system) {
+        return Duration.ofMillis((Long.parseLong(user) + Long.parseLong(system)) * MILLIS_PER_TICK);
+    }
+
+    /** A process whose main thread has ended shows as a zombie while its other threads run. */
+    public boolean isAlive() {
+        return (state != 'Z' && state != 'X') || threads > 1;
+    }
+
+    public boolean isStopped() {
+        return state == 'T' || state == 't';
+    }
+}

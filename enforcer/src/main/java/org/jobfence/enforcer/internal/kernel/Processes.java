@@ -1,0 +1,84 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
+import org.jobfence.numa.IdSet;
+
+/** Calls on other processes. */
+public final class Processes {
+    public static final Path PROC = Path.of("/proc");
+
+    private static final long PIDFD_SEND_SIGNAL = 424;
+    private static final long PIDFD_OPEN = 434;
+    private static final int RLIMIT_CPU = 0;
+    private static final int AFFINITY_WORDS = 128;
+
+    private Processes() {}
+
+    public static Path file(int pid, String name) {
+        return Path.of("/proc/" + pid + "/" + name);
+    }
+
+    /** Returns a descriptor that turns readable when the process ends; nothing before Linux 5.3. */
+    public static Optional<Descriptor> openPidfd(int pid) {
+        long descriptor = Libc.syscall(PIDFD_OPEN, pid, 0, 0, 0);
+        return descriptor < 0 ? Optional.empty() : Optional.of(new Descriptor((int) descriptor));
+    }
+
+    /** Checks {@code isMeant} once the process is pinned by a pidfd, so that a reused pid is spared. */
+    public static void signal(int pid, Signal signal, IntPredicate isMeant) {
+        Optional<Descriptor> pidfd = openPidfd(pid);
+        if (isMeant.test(pid)
+                && (pidfd.isEmpty()
+                        || (Libc.syscall(PIDFD_SEND_SIGNAL, pidfd.get().number(), signal.number(), 0, 0) < 0
+                                && Libc.errno() != KernelException.ESRCH))) {
+            Libc.kill(pid, signal.number());
+        }
+        pidfd.ifPresent(Descriptor::close);
+    }
+
+    public static List<Integer> threads(int pid) {
+        return KernelFiles.numberedEntries(file(pid, "task"));
+    }
+
+    public static IdSet affinity(int thread) throws KernelException {
+        long[] mask = new long[AFFINITY_WORDS];
+        Libc.check(
+                Libc.sched_getaffinity(thread, (long) mask.length * Long.BYTES, mask),
+                "read the CPUs of process",
+                thread);
+        return IdSet.fromMask(mask);
+    }
+
+    public static void setAffinity(int thread, IdSet cpus) throws KernelException {
+        long[] mask = cpus.toMask();
+        Libc.check(Libc.sched_setaffinity(thread, (long) mask.length * Long.BYTES, mask), "pin the job to CPUs", cpus);
+    }
+
+    /** Lowers the CPU time that the process, and each one it starts, may use. */
+    public static void capCpuTime(int pid, Duration most) throws KernelException {
+        long[] limit = new long[2];
+        Libc.check(Libc.prlimit(pid, RLIMIT_CPU, null, limit), "read the limits of process", pid);
+        for (int i = 0; i < limit.length; i++) {
+            limit[i] = Long.compareUnsigned(limit[i], most.toSeconds()) < 0 ? limit[i] : most.toSeconds();
+        }
+        Libc.check(Libc.prlimit(pid, RLIMIT_CPU, limit, null), "limit the CPU time of process", pid);
+    }
+
+    /** Names up to five processes for a message: {@code 12 (bash), 40 (sleep) and 3 more}. */
+    public static String describe(Collection<Integer> pids) {
+        String named = pids.stream()
+                .limit(5)
+                .map(pid -> pid
+                        + ProcessStat.read(pid)
+                                .map(stat -> " (" + stat.name() + ")")
+                                .orElse(""))
+                .collect(Collectors.joining(", "));
+        return pids.size() > 5 ? named + " and " + (pids.size() - 5) + " more" : named;
+    }
+}

@@ -1,0 +1,26 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+
+/**
+ * Who a ledger entry belongs to.
+ *
+ * @param command the start of the job's command, safe to print
+ * @param realm the boot and pid namespace in which the entry's pids and moments mean something
+ * @param front the process that asked for the fence
+ * @param enclosing the job inside whose fence it asked
+ */
+public record Holder(
+        JobKey key,
+        String command,
+        Realm realm,
+        ProcessId front,
+        ProcessId enforcer,
+        Optional<JobKey> enclosing,
+        Moment arrived) {
+    public Holder withEnforcer(ProcessId successor) {
+        return new Holder(key, command, realm, front, successor, enclosing, arrived);
+    }
+}

@@ -1,0 +1,33 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import org.jobfence.enforcer.internal.kernel.Self;
+
+/** A job's name, which is its owner's own: two users may each have a job {@code 7}. */
+public record JobKey(int uid, String id) {
+    private static final int MAX_LENGTH = 128;
+
+    public JobKey {
+        requirePlain(id);
+    }
+
+    /** Returns the id if it is fit to name files and cgroups. */
+    public static String requirePlain(String id) {
+        boolean plain = !id.isEmpty() && id.length() <= MAX_LENGTH;
+        for (int i = 0; plain && i < id.length(); i++) {
+            char each = id.charAt(i);
+            plain = (each < 128 && Character.isLetterOrDigit(each)) || "._-[]".indexOf(each) >= 0;
+        }
+        if (!plain) {
+            throw new IllegalArgumentException("a job's id is 1 to " + MAX_LENGTH + " letters, digits and ._-[]");
+        }
+        return id;
+    }
+
+    public boolean isSame(JobKey other) {
+        return uid == other.uid && id.equals(other.id);
+    }
+
+    String fileName() {
+        return (uid == Self.UID ? "" : uid + "@") + id + ".json";
+    }
+}

@@ -1,0 +1,140 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.UnaryOperator;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.Moment;
+
+/** The entries of one enforcer uid. Every change, and every making or removing of a fence, happens under its lock. */
+public final class Ledger {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    // A running job's deadlines must not wait long for a process that was stopped while it held the lock.
+    private static final Duration BRIEF_PATIENCE = Duration.ofSeconds(2);
+    private static final String TEMPORARY = ".new";
+
+    private final Path folder;
+
+    private Ledger(Path folder) {
+        this.folder = folder;
+    }
+
+    public static Ledger open(Optional<Path> stateFolder) throws FenceException {
+        return new Ledger(StateFolder.ledgerFolder(stateFolder));
+    }
+
+    public Path folder() {
+        return folder;
+    }
+
+    public Lock lock() throws IOException {
+        return new Lock(PATIENCE);
+    }
+
+    /** Returns the entry as it stands. Needs no lock, since entries are replaced whole. */
+    public Optional<Entry> read(JobKey key) {
+        try {
+            return Optional.of(parse(folder.resolve(key.fileName())));
+        } catch (IOException | IllegalArgumentException goneOrForeign) {
+            return Optional.empty();
+        }
+    }
+
+    /** Applies a change to a running job's entry and returns it. A ledger that fails does not fail the job. */
+    public Entry amend(Entry known, UnaryOperator<Entry> change) {
+        try (Lock lock = new Lock(BRIEF_PATIENCE)) {
+            Entry changed = change.apply(read(known.key()).orElse(known));
+            lock.put(changed);
+            return changed;
+        } catch (IOException unrecorded) {
+            return change.apply(read(known.key()).orElse(known));
+        }
+    }
+
+    private static Entry parse(Path file) throws IOException {
+        return EntryJson.read(JsonObject.parse(Files.readAllBytes(file)));
+    }
+
+    /** The ledger, held against all other processes until closed. */
+    public final class Lock implements AutoCloseable {
+        private final Descriptor descriptor;
+
+        private Lock(Duration patience) throws IOException {
+            descriptor = Descriptor.forReading(folder);
+            try {
+                Moment asked = Moment.now();
+                while (!descriptor.tryLock(folder)) {
+                    if (asked.isOlderThan(patience)) {
+                        throw new IOException("another jobfence has held the lock on " + folder + " for "
+                                + patience.toSeconds() + " s; if it is stopped, continue it or end it");
+                    }
+                    LockSupport.parkNanos(1_000_000 + Moment.now().since(asked).toNanos() / 50);
+                }
+            } catch (IOException failure) {
+                descriptor.close();
+                throw failure;
+            }
+        }
+
+        /** Returns the entries that this release can read, oldest first. */
+        public List<Entry> entries() {
+            return scan(new ArrayList<>());
+        }
+
+        private List<Entry> scan(List<String> unreadable) {
+            List<Entry> entries = new ArrayList<>();
+            String[] names = folder.toFile().list();
+            for (String name : names == null ? new String[0] : names) {
+                Path file = folder.resolve(name);
+                try {
+                    if (name.equals(TEMPORARY)) {
+                        Files.delete(file);
+                    } else if (name.endsWith(".json")) {
+                        entries.add(parse(file));
+                    }
+                } catch (IOException | IllegalArgumentException failure) {
+                    unreadable.add(file + " is passed over: "
+                            + String.valueOf(failure.getMessage())
+                                    .lines()
+                                    .findFirst()
+                                    .orElse(""));
+                }
+            }
+            entries.sort(
+                    Comparator.comparingLong(entry -> entry.holder().arrived().nanos()));
+            return entries;
+        }
+
+        /** Describes the files that {@link #entries} leaves out. */
+        public List<String> unreadable() {
+            List<String> unreadable = new ArrayList<>();
+            scan(unreadable);
+            return unreadable;
+        }
+
+        public void put(Entry entry) throws IOException {
+            AtomicFile.write(
+                    folder.resolve(entry.key().fileName()),
+                    folder.resolve(TEMPORARY),
+                    EntryJson.write(entry).toLine());
+        }
+
+        public void remove(JobKey key) throws IOException {
+            Files.deleteIfExists(folder.resolve(key.fileName()));
+        }
+
+        @Override
+        public void close() {
+            descriptor.close();
+        }
+    }
+}

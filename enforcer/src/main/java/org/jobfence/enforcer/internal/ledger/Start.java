@@ -1,0 +1,15 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.time.Duration;
+import java.util.Map;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+
+/**
+ * What was settled when a job was let go.
+ *
+ * @param reapedBefore CPU time of the children that the front had waited for by then
+ * @param settings each limit file and the value that was read back
+ */
+public record Start(
+        ProcessId main, Moment at, Duration reapedBefore, Coverage coverage, Map<String, String> settings) {}

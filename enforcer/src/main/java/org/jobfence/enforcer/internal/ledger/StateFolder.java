@@ -1,0 +1,78 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.Self;
+
+/** Finds the folder that holds this uid's ledger. */
+public final class StateFolder {
+    public static final String VARIABLE = "JOBFENCE_STATE_DIR";
+
+    private static final int WRITABLE_BY_OTHERS = 0022;
+
+    private StateFolder() {}
+
+    /**
+     * Returns the ledger's own folder, made if need be.
+     *
+     * @param named the folder that {@link #VARIABLE} names
+     */
+    static Path ledgerFolder(Optional<Path> named) throws FenceException {
+        // Not XDG_RUNTIME_DIR: one user's jobs must meet in one ledger, however each was started.
+        List<Path> candidates = named.isPresent()
+                ? List.of(named.get())
+                : List.of(
+                        Path.of(Self.UID == 0 ? "/run/jobfence" : "/run/user/" + Self.UID + "/jobfence"),
+                        Path.of("/tmp/jobfence-" + Self.UID),
+                        Path.of("/dev/shm/jobfence-" + Self.UID));
+        List<String> failures = new ArrayList<>();
+        for (Path state : candidates) {
+            try {
+                if (named.isPresent()) {
+                    createWithParents(state);
+                } else {
+                    createOurOwn(state, 0755);
+                }
+                return createOurOwn(state.resolve("ledger-" + Self.UID), 0700);
+            } catch (IOException unusable) {
+                failures.add(unusable.getMessage());
+            }
+        }
+        throw new FenceException("there is no folder for the ledger of jobs (" + String.join("; ", failures) + "). Set "
+                + VARIABLE + " to a local folder that you can write.");
+    }
+
+    private static void createWithParents(Path folder) throws KernelException {
+        Path parent = folder.getParent();
+        if (parent != null && !Files.exists(parent)) {
+            createWithParents(parent);
+        }
+        KernelFiles.createFolder(folder, 0755);
+    }
+
+    /** Whoever can write the ledger can have our processes killed, and anyone can make a folder in /tmp. */
+    private static Path createOurOwn(Path folder, int mode) throws IOException {
+        KernelFiles.createFolder(folder, mode);
+        Map<String, Object> found =
+                Files.readAttributes(folder, "unix:uid,mode,isDirectory", LinkOption.NOFOLLOW_LINKS);
+        if (!Integer.valueOf(Self.UID).equals(found.get("uid"))
+                || !Objects.equals(found.get("isDirectory"), true)
+                || !(found.get("mode") instanceof Integer bits && (bits & WRITABLE_BY_OTHERS) == 0)) {
+            throw new IOException(folder + " is not a folder of yours alone");
+        }
+        if (!KernelFiles.isWritable(folder)) {
+            throw new IOException(folder + " is read-only");
+        }
+        return folder;
+    }
+}

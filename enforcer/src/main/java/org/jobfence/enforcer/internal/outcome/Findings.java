@@ -1,0 +1,23 @@
+package org.jobfence.enforcer.internal.outcome;
+
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.internal.ledger.Cause;
+
+/**
+ * What the watch saw besides the figures.
+ *
+ * @param firstOomKill why the first process was killed for memory, whether or not that ended the job
+ * @param leftovers processes that outlived the main one, and were killed
+ * @param survivors processes that could not be killed
+ * @param breach how the fence was changed behind our back
+ * @param samplingGap whether the job ran for a while with no enforcer
+ */
+public record Findings(
+        Optional<Cause> firstOomKill,
+        long oomKills,
+        long refusedForks,
+        int leftovers,
+        Set<Integer> survivors,
+        Optional<String> breach,
+        boolean samplingGap) {}

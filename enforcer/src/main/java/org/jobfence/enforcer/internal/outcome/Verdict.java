@@ -1,0 +1,107 @@
+package org.jobfence.enforcer.internal.outcome;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.Outcome;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.numa.Bytes;
+
+/**
+ * Why a job ended.
+ *
+ * @param entry the job, with the cause if jobfence or the kernel ended it
+ */
+public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures figures, Findings findings)
+        implements Outcome {
+    @Override
+    public Reason reason() {
+        if (entry.cause().isPresent()) {
+            return entry.cause().get().reason();
+        }
+        boolean failed = ending.exitCode() != 0;
+        if (failed && findings.firstOomKill().isPresent()) {
+            return findings.firstOomKill().get().reason();
+        } else if (ending instanceof Ending.NotStarted) {
+            return Reason.START_FAILED;
+        } else if (failed && findings.refusedForks() > 0 && !wasKilledOutright()) {
+            return Reason.PROCESS_LIMIT;
+        }
+        return ending instanceof Ending.Exited ? Reason.EXITED : Reason.SIGNALLED;
+    }
+
+    @Override
+    public int exitCode() {
+        if (entry.cause().isEmpty()) {
+            return ending.exitCode();
+        }
+        return switch (reason()) {
+            case MEMORY_LIMIT, NUMA_MEMORY, OUTER_MEMORY -> 137;
+            case WALL_TIME_LIMIT -> 124;
+            case CPU_TIME_LIMIT -> 152;
+            default -> 143;
+        };
+    }
+
+    /** Returns the signal that ended the main process. */
+    public Optional<Signal> signal() {
+        return ending instanceof Ending.Signalled signalled ? Optional.of(signalled.signal()) : Optional.empty();
+    }
+
+    /** Returns the signal by which the caller should see the job die: one that no limit explains. */
+    public Optional<Signal> unexplainedSignal() {
+        return reason() == Reason.SIGNALLED || reason() == Reason.PROCESS_LIMIT ? signal() : Optional.empty();
+    }
+
+    /** Tells whether the owner needs the message. SIGKILL does, since its status looks like a memory kill. */
+    public boolean needsExplaining() {
+        return findings.oomKills() > 0
+                || (reason() == Reason.SIGNALLED ? wasKilledOutright() : reason() != Reason.EXITED);
+    }
+
+    @Override
+    public String message() {
+        return String.join(" ", sentences());
+    }
+
+    public List<String> sentences() {
+        return new Narrative(this).sentences();
+    }
+
+    @Override
+    public Figures usage() {
+        Optional<Bytes> limit = entry.limits().get(Resource.MEMORY);
+        boolean metLimit = reason() == Reason.MEMORY_LIMIT
+                || findings.firstOomKill()
+                        .filter(kill -> kill.reason() == Reason.MEMORY_LIMIT)
+                        .isPresent();
+        return metLimit && limit.isPresent() ? figures.withMemoryPeakAtLeast(limit.get()) : figures;
+    }
+
+    @Override
+    public List<String> warnings() {
+        List<String> warnings = new ArrayList<>(coverage.gaps());
+        findings.breach().ifPresent(warnings::add);
+        survivorWarning().ifPresent(warnings::add);
+        return warnings;
+    }
+
+    public Optional<String> survivorWarning() {
+        return findings.survivors().isEmpty()
+                ? Optional.empty()
+                : Optional.of("job " + entry.key().id() + " left processes that could not be killed: "
+                        + Processes.describe(findings.survivors())
+                        + ". They may be waiting for a dead disk or file server, which an administrator can check."
+                        + " The job stays booked until a later jobfence command finds them gone.");
+    }
+
+    private boolean wasKilledOutright() {
+        return signal().filter(signal -> signal.number() == Signal.KILL.number())
+                .isPresent();
+    }
+}

@@ -1,0 +1,191 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Placement;
+
+/** The ledger's entries as one caller sees them: a fence inside a fence draws on the booking around it. */
+public final class Bookings {
+    private final List<Entry> entries;
+    private final List<Entry> enclosing;
+
+    /**
+     * Views the entries from inside some of them.
+     *
+     * @param enclosing the jobs that the caller is inside, innermost first
+     */
+    Bookings(List<Entry> entries, List<Entry> enclosing) {
+        this.entries = entries;
+        this.enclosing = enclosing;
+    }
+
+    public static Bookings idle() {
+        return new Bookings(List.of(), List.of());
+    }
+
+    public static Bookings seenBy(Caller caller, List<Entry> entries) {
+        return new Bookings(entries, entries.isEmpty() ? List.of() : around(caller, entries));
+    }
+
+    /** Returns the jobs that a process is inside, innermost first. */
+    public static List<Entry> around(Caller caller, List<Entry> entries) {
+        String cgroups = KernelFiles.read(Processes.file(caller.process().pid(), "cgroup"))
+                .orElse("");
+        boolean inSomeFence = cgroups.contains(CgroupDir.FENCE_PREFIX);
+        List<ProcessId> ancestry = null;
+        List<Entry> around = new ArrayList<>();
+        for (Entry entry : entries) {
+            boolean inside;
+            if (entry.layout().dirs().isEmpty()) {
+                ancestry = ancestry == null ? caller.ancestry() : ancestry;
+                inside = descendsFrom(ancestry, entry);
+            } else {
+                inside = inSomeFence && cgroups.contains("/" + entry.layout().name());
+            }
+            if (inside) {
+                // An inner job arrives after the one around it.
+                around.add(0, entry);
+            }
+        }
+        return around;
+    }
+
+    private static boolean descendsFrom(List<ProcessId> ancestry, Entry entry) {
+        boolean frontIsReaper = !entry.holder().front().isSame(entry.holder().enforcer());
+        for (int i = 0; i < ancestry.size(); i++) {
+            ProcessId ancestor = ancestry.get(i);
+            if ((i > 0 && frontIsReaper && ancestor.isSame(entry.holder().front()))
+                    || entry.members().stream().anyMatch(ancestor::isSame)) {
+                return entry.holder().realm().isOurs();
+            }
+        }
+        return false;
+    }
+
+    public Optional<JobKey> innermost() {
+        return enclosing.isEmpty()
+                ? Optional.empty()
+                : Optional.of(enclosing.get(0).key());
+    }
+
+    boolean isNested() {
+        return !enclosing.isEmpty();
+    }
+
+    /** Returns the reservation that the caller's own must come out of, if a job around it made one. */
+    Optional<Bytes> enclosingReservation() {
+        return reserving(enclosing).map(Bookings::reservation);
+    }
+
+    /** Returns the tightest memory limit of the jobs around the caller, which may be held only by polling. */
+    Optional<Bytes> enclosingLimit() {
+        return enclosing.stream()
+                .flatMap(entry -> entry.limits().get(Resource.MEMORY).stream())
+                .min(Comparator.naturalOrder());
+    }
+
+    /** Returns the jobs that hold something which the caller's job cannot have. */
+    List<Entry> rivals() {
+        List<Entry> rivals = new ArrayList<>();
+        for (Entry entry : entries) {
+            if (entry.placement().isPresent() && !isEnclosing(entry)) {
+                rivals.add(entry);
+            }
+        }
+        return rivals;
+    }
+
+    /** Returns what the rivals hold, counting once the memory of a job and of those inside it. */
+    List<Placement> taken() {
+        Optional<Entry> ourPool = reserving(enclosing);
+        List<Placement> taken = new ArrayList<>();
+        for (Entry rival : rivals()) {
+            Placement held = rival.placement().orElseThrow();
+            List<Entry> outers = outersOf(rival);
+            Optional<Entry> pool = reserving(outers);
+            boolean samePool = pool.isPresent()
+                    ? ourPool.isPresent()
+                            && pool.get().key().isSame(ourPool.get().key())
+                    : ourPool.isEmpty();
+            boolean countedInOuter = outers.stream()
+                    .anyMatch(outer -> !isEnclosing(outer)
+                            && outer.placement()
+                                    .filter(around -> !around.confinedMemory().isEmpty())
+                                    .isPresent());
+            taken.add(
+                    samePool && !countedInOuter
+                            ? held
+                            : new Placement(
+                                    held.cpus(),
+                                    held.bookedCpus(),
+                                    held.nodes(),
+                                    countedInOuter ? IdSet.EMPTY : held.allowedNodes(),
+                                    countedInOuter ? Map.of() : held.confinedMemory(),
+                                    samePool ? held.reservation() : Bytes.ZERO,
+                                    held.mode(),
+                                    held.note()));
+        }
+        return taken;
+    }
+
+    /** Returns the jobs that began to wait before this one, for the same cores and memory. */
+    List<Entry> queuedBefore(JobKey key) {
+        List<Entry> earlier = new ArrayList<>();
+        for (Entry entry : entries) {
+            if (entry.key().isSame(key)) {
+                break;
+            }
+            // A job inside a fence must not queue behind one that waits for that fence to end.
+            if (entry.placement().isEmpty() && entry.holder().enclosing().equals(innermost())) {
+                earlier.add(entry);
+            }
+        }
+        return earlier;
+    }
+
+    private boolean isEnclosing(Entry entry) {
+        for (Entry outer : enclosing) {
+            if (outer.key().isSame(entry.key())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private List<Entry> outersOf(Entry inner) {
+        List<Entry> outers = new ArrayList<>();
+        Optional<JobKey> next = inner.holder().enclosing();
+        for (int i = entries.size() - 1; i >= 0 && next.isPresent(); i--) {
+            if (entries.get(i).key().isSame(next.get())) {
+                outers.add(entries.get(i));
+                next = entries.get(i).holder().enclosing();
+            }
+        }
+        return outers;
+    }
+
+    private static Optional<Entry> reserving(List<Entry> innermostFirst) {
+        for (Entry entry : innermostFirst) {
+            if (reservation(entry).count() > 0) {
+                return Optional.of(entry);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Bytes reservation(Entry entry) {
+        return entry.placement().isPresent() ? entry.placement().get().reservation() : Bytes.ZERO;
+    }
+}

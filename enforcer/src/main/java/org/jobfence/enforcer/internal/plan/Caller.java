@@ -1,0 +1,53 @@
+package org.jobfence.enforcer.internal.plan;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.numa.IdSet;
+
+/** The process that asks for a fence. */
+public record Caller(ProcessId process, int uid) {
+    /** Returns the process and those above it, nearest first. */
+    public List<ProcessId> ancestry() {
+        List<ProcessId> ancestry = new ArrayList<>();
+        for (Optional<ProcessStat> stat = process.stat();
+                stat.isPresent();
+                stat = ProcessStat.read(stat.get().parent())) {
+            ancestry.add(stat.get().id());
+        }
+        return ancestry;
+    }
+
+    public IdSet cpus() throws KernelException {
+        return Processes.affinity(process.pid());
+    }
+
+    /** Returns the nodes that its cpuset and any {@code numactl --membind} leave it; empty if unknown. */
+    public IdSet nodes() {
+        IdSet allowed = IdSet.parse(Fields.read(Processes.file(process.pid(), "status"))
+                .text("Mems_allowed_list")
+                .orElse(""));
+        if (allowed.size() < 2) {
+            return allowed;
+        }
+        // Only numa_maps shows another process's policy: "55d0 bind:0-1 file=...".
+        try (BufferedReader maps = Files.newBufferedReader(Processes.file(process.pid(), "numa_maps"), ISO_8859_1)) {
+            String[] field = Objects.toString(maps.readLine(), "").split(" ", -1);
+            boolean bound = field.length > 1 && field[1].startsWith("bind");
+            return bound ? allowed.intersect(IdSet.parse(field[1].substring(field[1].indexOf(':') + 1))) : allowed;
+        } catch (IOException noPolicies) {
+            return allowed;
+        }
+    }
+}

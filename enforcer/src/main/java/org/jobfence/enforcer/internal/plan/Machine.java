@@ -1,0 +1,37 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.function.Supplier;
+import org.jobfence.numa.internal.Topology;
+import org.jspecify.annotations.Nullable;
+
+/** The machine that jobs are placed on. Its topology is read when first needed, since many jobs need none. */
+public final class Machine implements Supplier<Topology> {
+    private final Path sysroot;
+    private @Nullable Topology topology;
+
+    public Machine(Path sysroot) {
+        this.sysroot = sysroot;
+    }
+
+    public static Machine local() {
+        return new Machine(Path.of("/"));
+    }
+
+    public Topology topology() throws IOException {
+        Topology known = topology == null ? Topology.read(sysroot) : topology;
+        topology = known;
+        return known;
+    }
+
+    @Override
+    public Topology get() {
+        try {
+            return topology();
+        } catch (IOException unreadable) {
+            throw new UncheckedIOException(unreadable.getMessage(), unreadable);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.numa.internal.Placement;
+
+/** A fence that could be built now: where it goes, what it books, and how far it holds. */
+public record Plan(Limits limits, Site site, Placement placement, Coverage coverage) {
+    public static Plan of(Limits limits, Site anywhere, Placement placement) {
+        Set<Controller> wanted = EnumSet.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS, Controller.FREEZER);
+        if (!placement.cpus().isEmpty() || !placement.allowedNodes().isEmpty()) {
+            wanted.add(Controller.CPUSET);
+        }
+        if (limits.has(Resource.CPU_QUOTA)) {
+            wanted.add(Controller.CPU);
+        }
+        Site site = anywhere.only(wanted);
+        return new Plan(limits, site, placement, cover(limits, site));
+    }
+
+    /** Refuses a fence with gaps, if the rules are strict. */
+    public static void requireWhole(Coverage coverage, Rules rules) throws FenceException {
+        if (rules.strict() && !coverage.gaps().isEmpty()) {
+            throw new FenceException("the job was not run, because strict enforcement is asked for and "
+                    + String.join(" Also, ", coverage.gaps()));
+        }
+    }
+
+    private static Coverage cover(Limits limits, Site site) {
+        Mechanism memory = site.version(Controller.MEMORY).orElse(Mechanism.POLLING);
+        Mechanism cpuset = site.version(Controller.CPUSET).orElse(Mechanism.AFFINITY);
+        Map<String, Mechanism> heldBy = new LinkedHashMap<>();
+        BiConsumer<Resource<?>, Mechanism> hold = (resource, mechanism) -> {
+            if (limits.has(resource)) {
+                heldBy.put(resource.key(), mechanism);
+            }
+        };
+        hold.accept(Resource.MEMORY, memory);
+        hold.accept(Resource.MEMORY_RESERVATION, memory.isCgroup() ? memory : Mechanism.LEDGER);
+        hold.accept(Resource.SWAP, memory);
+        hold.accept(Resource.CORES, cpuset);
+        hold.accept(Resource.CPUS, cpuset);
+        hold.accept(Resource.WALL_TIME, Mechanism.TIMER);
+        hold.accept(Resource.CPU_TIME, site.version(Controller.CPUACCT).orElse(Mechanism.POLLING));
+        List<String> shortfalls = new ArrayList<>();
+        List<String> missing = new ArrayList<>();
+        if ((limits.has(Resource.CORES) || limits.has(Resource.CPUS)) && !cpuset.isCgroup()) {
+            shortfalls.add("the job could widen its own pinning");
+            missing.add(Controller.CPUSET.kernelName());
+        }
+        for (Controller controller : List.of(Controller.CPU, Controller.PIDS)) {
+            Resource<?> resource = controller == Controller.CPU ? Resource.CPU_QUOTA : Resource.PROCESSES;
+            Optional<Mechanism> version = site.version(controller);
+            if (version.isPresent()) {
+                hold.accept(resource, version.get());
+            } else if (limits.has(resource)) {
+                shortfalls.add(
+                        "the " + resource + " (" + limits.origin(resource).orElse("") + ") is not enforced");
+                missing.add(controller.kernelName());
+            }
+        }
+        return new Coverage(memory, heldBy, gap(site, shortfalls, missing));
+    }
+
+    /** One line, however much is missing. */
+    private static List<String> gap(Site site, List<String> shortfalls, List<String> missing) {
+        if (site.kind() == Site.Kind.POLLING) {
+            shortfalls.add(0, "limits are only checked by polling, which can miss a short spike");
+            return List.of(
+                    "no cgroup can be used (" + site.obstacle() + "), so " + String.join("; ", shortfalls) + ".");
+        }
+        return missing.isEmpty()
+                ? List.of()
+                : List.of("the " + String.join(" and ", missing) + " controller"
+                        + (missing.size() == 1 ? " is" : "s are") + " not available here, so "
+                        + String.join("; ", shortfalls) + ". An administrator can change that: see jobfence doctor.");
+    }
+}

@@ -1,0 +1,47 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.time.Duration;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Strategy;
+
+/**
+ * What the site has decided for all jobs.
+ *
+ * @param strict whether a limit that cannot be fully enforced is refused rather than warned of
+ * @param mayLeaveRestrictedCgroup whether a fence may go outside a cgroup that restricts its caller
+ */
+public record Rules(Killing killing, Sharing sharing, boolean strict, boolean mayLeaveRestrictedCgroup) {
+    public static final Rules DEFAULT = new Rules(
+            new Killing(Signal.TERMINATE, Duration.ofSeconds(5), Duration.ofSeconds(2)),
+            new Sharing(IdSet.EMPTY, Bytes.ZERO, Strategy.PACK, Optional.empty(), false),
+            false,
+            false);
+
+    /**
+     * How a job is ended.
+     *
+     * @param grace from the warning signal to SIGKILL
+     * @param oomGrace from an OOM kill to SIGKILL for the rest
+     */
+    public record Killing(Signal warning, Duration grace, Duration oomGrace) {}
+
+    /**
+     * How the machine is shared out.
+     *
+     * @param memoryPerCore the memory that counts as one core; the machine's own ratio if absent
+     * @param bookIdleCores whether a job also books the cores whose memory it takes
+     */
+    public record Sharing(
+            IdSet reservedCpus,
+            Bytes reservedMemory,
+            Strategy strategy,
+            Optional<Bytes> memoryPerCore,
+            boolean bookIdleCores) {}
+
+    public Rules strictly() {
+        return new Rules(killing, sharing, true, mayLeaveRestrictedCgroup);
+    }
+}

@@ -1,0 +1,158 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Restrictions;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.NumaPolicy;
+import org.jobfence.numa.internal.CpuDemand;
+import org.jobfence.numa.internal.Demand;
+import org.jobfence.numa.internal.Fit;
+import org.jobfence.numa.internal.MemoryMode;
+import org.jobfence.numa.internal.Placement;
+import org.jobfence.numa.internal.Placer;
+import org.jobfence.numa.internal.Room;
+import org.jobfence.numa.internal.Topology;
+
+/** Puts a request to the placer, in the room that the site and the caller leave. */
+public final class Seating {
+    private static final Placement NOWHERE = new Placement(
+            IdSet.EMPTY,
+            IdSet.EMPTY,
+            IdSet.EMPTY,
+            IdSet.EMPTY,
+            Map.of(),
+            Bytes.ZERO,
+            MemoryMode.DEFAULT,
+            Optional.empty());
+    private static final int HOLDERS_NAMED = 8;
+
+    private final Machine machine;
+    private final Limits limits;
+    private final Rules.Sharing sharing;
+    private final Bookings bookings;
+
+    public Seating(Machine machine, Limits limits, Rules.Sharing sharing, Bookings bookings) {
+        this.machine = machine;
+        this.limits = limits;
+        this.sharing = sharing;
+        this.bookings = bookings;
+    }
+
+    /** Tells whether the job needs anything that another could hold, or any say in where it runs. */
+    public static boolean isNeeded(Limits limits, Rules.Sharing sharing) {
+        NumaPolicy policy = limits.get(Resource.NUMA).orElse(NumaPolicy.LOCAL);
+        return limits.has(Resource.CORES)
+                || limits.has(Resource.CPUS)
+                || limits.has(Resource.MEMORY_RESERVATION)
+                || policy == NumaPolicy.SPREAD
+                || policy == NumaPolicy.INTERLEAVE
+                || !sharing.reservedCpus().isEmpty();
+    }
+
+    /** Places the job among the others, within what its caller may use. */
+    public Fit place(Request request, Optional<CgroupDir> memoryParent) throws IOException {
+        if (!isNeeded(limits, sharing)) {
+            return new Fit.Placed(NOWHERE);
+        }
+        Optional<Bytes> ceiling = Stream.of(
+                        memoryParent.flatMap(Restrictions::memoryCeiling),
+                        bookings.enclosingLimit(),
+                        bookings.enclosingReservation())
+                .flatMap(Optional::stream)
+                .min(Comparator.naturalOrder());
+        Fit fit = place(request.caller().cpus(), request.caller().nodes(), ceiling);
+        List<Entry> ahead = request.queues() && takesSomething() ? bookings.queuedBefore(request.key()) : List.of();
+        if (!ahead.isEmpty() && !(fit instanceof Fit.Impossible)) {
+            return new Fit.Busy(Wording.count(ahead.size(), "job") + " came first, and job "
+                    + ahead.get(0).key().id() + " is next");
+        }
+        return fit instanceof Fit.Busy busy ? new Fit.Busy(busy.shortage() + holders()) : fit;
+    }
+
+    /** Places the job as the only one on the machine. */
+    public Fit placeAlone() throws IOException {
+        IdSet cpus = machine.topology().onlineCpus();
+        return isNeeded(limits, sharing) ? place(cpus, IdSet.EMPTY, Optional.empty()) : new Fit.Placed(NOWHERE);
+    }
+
+    private boolean takesSomething() {
+        return limits.has(Resource.CORES) || limits.has(Resource.CPUS) || limits.has(Resource.MEMORY_RESERVATION);
+    }
+
+    private Fit place(IdSet callerCpus, IdSet callerNodes, Optional<Bytes> ceiling) throws IOException {
+        Topology topology = machine.topology();
+        IdSet cpus = callerCpus.intersect(topology.onlineCpus()).minus(sharing.reservedCpus());
+        CpuDemand cpuDemand = limits.get(Resource.CORES)
+                .<CpuDemand>map(CpuDemand.Cores::new)
+                .orElse(limits.get(Resource.CPUS)
+                        .<CpuDemand>map(CpuDemand.Exact::new)
+                        .orElse(new CpuDemand.Any()));
+        boolean pinned = !(cpuDemand instanceof CpuDemand.Any);
+        // The job around a nested one has been charged for its memory already.
+        int idleCores = sharing.bookIdleCores() && pinned && !bookings.isNested()
+                ? (int) Math.min(
+                        topology.cores().size(),
+                        Math.ceil(Charge.of(limits, sharing, machine).idleCores()))
+                : 0;
+        Fit fit = Placer.place(
+                topology,
+                new Room(cpus, callerNodes, ceiling, sharing.reservedMemory(), sharing.strategy()),
+                bookings.taken(),
+                new Demand(
+                        cpuDemand,
+                        limits.get(Resource.MEMORY),
+                        limits.get(Resource.MEMORY_RESERVATION).orElse(Bytes.ZERO),
+                        limits.get(Resource.NUMA).orElse(NumaPolicy.LOCAL),
+                        idleCores));
+        if (pinned || sharing.reservedCpus().isEmpty() || !(fit instanceof Fit.Placed placed)) {
+            return fit;
+        }
+        // A job with no cores of its own still stays off the site's.
+        Placement free = placed.placement();
+        return cpus.isEmpty()
+                ? new Fit.Impossible("the site reserves every CPU that you may use (" + callerCpus + ")")
+                : new Fit.Placed(new Placement(
+                        cpus,
+                        free.bookedCpus(),
+                        free.nodes(),
+                        free.allowedNodes(),
+                        free.confinedMemory(),
+                        free.reservation(),
+                        free.mode(),
+                        free.note()));
+    }
+
+    private String holders() {
+        List<String> holders = new ArrayList<>();
+        for (Entry rival : bookings.rivals()) {
+            Placement held = rival.placement().orElseThrow();
+            StringJoiner holding = new StringJoiner(" and ");
+            if (!held.bookedCpus().isEmpty()) {
+                holding.add(Wording.ids("CPU", held.bookedCpus()));
+            }
+            if (held.reservation().count() > 0) {
+                holding.add(held.reservation().toString());
+            }
+            if (holding.length() > 0) {
+                holders.add("job " + rival.key().id() + " holds " + holding);
+            }
+        }
+        int unnamed = holders.size() - HOLDERS_NAMED;
+        return holders.isEmpty()
+                ? ""
+                : "; " + String.join(", ", holders.subList(0, Math.min(HOLDERS_NAMED, holders.size())))
+                        + (unnamed > 0 ? ", and " + unnamed + " more hold the rest" : "");
+    }
+}

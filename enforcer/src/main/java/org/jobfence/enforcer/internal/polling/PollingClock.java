@@ -1,0 +1,42 @@
+package org.jobfence.enforcer.internal.polling;
+
+import java.time.Duration;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.control.CpuClock;
+import org.jobfence.enforcer.internal.control.Members;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+
+/** Adds up CPU time from /proc. An ended process counts once it is waited for, by its parent or the subreaper. */
+public final class PollingClock implements CpuClock {
+    private final Members members;
+    private final Optional<ProcessId> reaper;
+    private final Duration reapedBefore;
+    private Duration most = Duration.ZERO;
+
+    /**
+     * Counts from the job's start.
+     *
+     * @param reapedBefore what the reaper had already waited for when the job started
+     */
+    public PollingClock(Members members, Optional<ProcessId> reaper, Duration reapedBefore) {
+        this.members = members;
+        this.reaper = reaper;
+        this.reapedBefore = reapedBefore;
+    }
+
+    @Override
+    public Optional<Duration> used() {
+        // Parents are read first, so a child that is reaped meanwhile is missed once rather than counted twice.
+        Duration sum = reaper.flatMap(ProcessId::stat)
+                .map(stat -> stat.reapedCpu().minus(reapedBefore))
+                .orElse(Duration.ZERO);
+        for (int pid : members.pids()) {
+            sum = sum.plus(ProcessStat.read(pid)
+                    .map(stat -> stat.ownCpu().plus(stat.reapedCpu()))
+                    .orElse(Duration.ZERO));
+        }
+        most = sum.compareTo(most) > 0 ? sum : most;
+        return Optional.of(most);
+    }
+}

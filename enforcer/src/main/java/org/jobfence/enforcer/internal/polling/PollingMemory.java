@@ -1,0 +1,178 @@
+package org.jobfence.enforcer.internal.polling;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.CgroupMemory;
+import org.jobfence.enforcer.internal.control.Members;
+import org.jobfence.enforcer.internal.control.MemoryController;
+import org.jobfence.enforcer.internal.control.MemorySample;
+import org.jobfence.enforcer.internal.control.OomCounts;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.OomRecord;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.numa.Bytes;
+
+/** Holds a memory limit by sampling: a job found over it loses its largest process, as it would to the kernel. */
+public final class PollingMemory implements MemoryController {
+    private static final int REMEMBERED_PIDS = 4096;
+
+    private final Members members;
+    private final Optional<CgroupDir> sharedCgroup;
+    private final Set<Integer> seen = new LinkedHashSet<>();
+    private Optional<Bytes> limit;
+    private Bytes swapAllowed;
+    private Runnable onKill = () -> {};
+    private Optional<ProcessId> victim = Optional.empty();
+    private long kills;
+
+    private record Share(int pid, Bytes anonymous, Bytes shared, Bytes swap) {
+        Bytes total() {
+            return anonymous.plus(shared).plus(swap);
+        }
+    }
+
+    /**
+     * Polls these processes.
+     *
+     * @param sharedCgroup the memory cgroup that the job is in along with its caller
+     */
+    public PollingMemory(Members members, Optional<CgroupDir> sharedCgroup) {
+        this.members = members;
+        this.sharedCgroup = sharedCgroup;
+        this.limit = Optional.empty();
+        this.swapAllowed = Bytes.ZERO;
+    }
+
+    @Override
+    public void limitRam(Bytes ram) {
+        limit = Optional.of(ram);
+    }
+
+    @Override
+    public boolean limitSwap(Bytes ram, Bytes swap) {
+        swapAllowed = swap;
+        return true;
+    }
+
+    @Override
+    public boolean shield(Bytes reservation) {
+        return false;
+    }
+
+    @Override
+    public Optional<MemorySample> sample() {
+        List<Share> shares = measure();
+        // A child between vfork and exec shows its parent's memory again, so one reading kills nobody.
+        if (isOver(shares) && victim.filter(ProcessId::isAlive).isEmpty()) {
+            shares = measure();
+            if (isOver(shares)) {
+                killLargest(shares);
+            }
+        }
+        return shares.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new MemorySample(
+                        sum(shares, Share::anonymous),
+                        sum(shares, Share::shared),
+                        Bytes.ZERO,
+                        Optional.empty(),
+                        Optional.of(sum(shares, Share::swap))));
+    }
+
+    @Override
+    public Map<Integer, Bytes> perNode() {
+        return Map.of();
+    }
+
+    @Override
+    public Optional<Bytes> kernelPeak() {
+        return Optional.empty();
+    }
+
+    @Override
+    public Optional<Bytes> kernelSwapPeak() {
+        return Optional.empty();
+    }
+
+    @Override
+    public void onOomEvent(EventLoop loop, Runnable action) {
+        onKill = action;
+    }
+
+    @Override
+    public OomCounts oomCounts() {
+        return new OomCounts(
+                kills, 0, kills, sharedCgroup.map(CgroupMemory::killsIn).orElse(0L));
+    }
+
+    @Override
+    public Optional<OomRecord> loggedKill() {
+        return kills > 0
+                ? Optional.empty()
+                : OomRecord.recent().stream()
+                        .filter(kill -> seen.contains(kill.victimPid()))
+                        .findFirst();
+    }
+
+    @Override
+    public void close() {
+        onKill = () -> {};
+    }
+
+    private boolean isOver(List<Share> shares) {
+        return limit.isPresent()
+                && sum(shares, Share::total).exceeds(limit.get().plus(swapAllowed));
+    }
+
+    private void killLargest(List<Share> shares) {
+        int largest =
+                Collections.max(shares, Comparator.comparing(Share::total)).pid();
+        victim = ProcessId.of(largest);
+        Processes.signal(largest, Signal.KILL, members::contains);
+        kills++;
+        onKill.run();
+    }
+
+    private List<Share> measure() {
+        Set<Integer> pids = members.pids();
+        if (seen.size() > REMEMBERED_PIDS) {
+            seen.retainAll(pids);
+        }
+        seen.addAll(pids);
+        List<Share> shares = new ArrayList<>();
+        for (int pid : pids) {
+            // Proportional sizes count a shared page once, but cost a walk of the page tables.
+            Optional<Share> share =
+                    pids.size() > 1 ? read(pid, "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss") : Optional.empty();
+            share.or(() -> read(pid, "status", "RssAnon", "RssShmem", "VmSwap"))
+                    .or(() -> read(pid, "status", "VmRSS", "RssShmem", "VmSwap"))
+                    .ifPresent(shares::add);
+        }
+        return shares;
+    }
+
+    private static Optional<Share> read(int pid, String file, String anonymous, String shared, String swap) {
+        Fields fields = Fields.read(Processes.file(pid, file));
+        return fields.size(anonymous)
+                .map(size -> new Share(
+                        pid,
+                        size,
+                        fields.size(shared).orElse(Bytes.ZERO),
+                        fields.size(swap).orElse(Bytes.ZERO)));
+    }
+
+    private static Bytes sum(List<Share> shares, Function<Share, Bytes> part) {
+        return shares.stream().map(part).reduce(Bytes.ZERO, Bytes::plus);
+    }
+}

@@ -1,0 +1,28 @@
+package org.jobfence.enforcer.internal.polling;
+
+import java.util.OptionalLong;
+import org.jobfence.enforcer.internal.control.Members;
+import org.jobfence.enforcer.internal.control.PidsController;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+
+/** Counts threads from /proc. It cannot limit them: the rlimit for that counts all of a user's processes. */
+public record PollingPids(Members members) implements PidsController {
+    @Override
+    public boolean limit(int tasks) {
+        return false;
+    }
+
+    @Override
+    public long refusedForks() {
+        return 0;
+    }
+
+    @Override
+    public OptionalLong threads() {
+        long threads = 0;
+        for (int pid : members.pids()) {
+            threads += ProcessStat.read(pid).map(ProcessStat::threads).orElse(0);
+        }
+        return OptionalLong.of(threads);
+    }
+}

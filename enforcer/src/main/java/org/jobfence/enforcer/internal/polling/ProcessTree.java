@@ -1,0 +1,115 @@
+package org.jobfence.enforcer.internal.polling;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.internal.control.Members;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Signal;
+
+/** A job's processes, found by descent from those already known and from the subreaper that adopts its orphans. */
+public final class ProcessTree implements Members {
+    // In the order of discovery, so parents come before their children.
+    private final Map<Integer, ProcessId> members = new LinkedHashMap<>();
+    private final Set<Integer> strangers = new HashSet<>();
+    private final Optional<ProcessId> reaper;
+    private final int enforcerPid;
+    private long firstStartTicks = Long.MAX_VALUE;
+
+    /**
+     * Starts with no members.
+     *
+     * @param enforcerPid a child of the reaper that is not the job's
+     */
+    public ProcessTree(Optional<ProcessId> reaper, int enforcerPid) {
+        this.reaper = reaper;
+        this.enforcerPid = enforcerPid;
+    }
+
+    /** Adds a process and, from now on, its descendants. The first is the job's main process. */
+    public void add(ProcessId process) {
+        if (firstStartTicks == Long.MAX_VALUE) {
+            firstStartTicks = process.startTicks();
+        }
+        if (members.putIfAbsent(process.pid(), process) == null) {
+            strangers.clear();
+        }
+    }
+
+    /** Returns the members found by the last look. */
+    public List<ProcessId> known() {
+        return List.copyOf(members.values());
+    }
+
+    @Override
+    public Set<Integer> pids() {
+        Set<Integer> living = new LinkedHashSet<>();
+        for (ProcessId member : known()) {
+            Optional<ProcessStat> stat = member.stat();
+            if (stat.isEmpty()) {
+                members.remove(member.pid());
+            } else if (stat.get().isAlive()) {
+                living.add(member.pid());
+            }
+        }
+        discover(living);
+        return living;
+    }
+
+    @Override
+    public boolean contains(int pid) {
+        ProcessId member = members.get(pid);
+        return member != null && member.stat().isPresent();
+    }
+
+    @Override
+    public void kill() {
+        // Stopped first, so that no parent starts another child when it sees one die.
+        signal(Signal.STOP);
+        signal(Signal.KILL);
+    }
+
+    /** Reads each process of the machine once in its life, which keeps polling cheap on a busy host. */
+    private void discover(Set<Integer> living) {
+        Set<Integer> present = new HashSet<>(KernelFiles.numberedEntries(Processes.PROC));
+        strangers.retainAll(present);
+        List<ProcessStat> fresh = new ArrayList<>();
+        for (int pid : present) {
+            if (!strangers.contains(pid) && !members.containsKey(pid)) {
+                ProcessStat.read(pid).ifPresent(fresh::add);
+            }
+        }
+        fresh.sort(Comparator.comparingLong((ProcessStat stat) -> stat.id().startTicks())
+                .thenComparingInt(stat -> stat.id().pid()));
+        int reaperPid = fresh.isEmpty()
+                ? -1
+                : reaper.filter(ProcessId::isAlive).map(ProcessId::pid).orElse(-1);
+        for (ProcessStat stat : fresh) {
+            int pid = stat.id().pid();
+            // The reaper may have had children before it became jobfence.
+            boolean adopted = stat.parent() == reaperPid
+                    && pid != enforcerPid
+                    && stat.id().startTicks() >= firstStartTicks;
+            if (adopted || members.containsKey(stat.parent())) {
+                members.put(pid, stat.id());
+                if (stat.isAlive()) {
+                    living.add(pid);
+                }
+            } else if (stat.parent() == 0
+                    || strangers.contains(stat.parent())
+                    || stat.id().startTicks() < firstStartTicks) {
+                // Any other has just lost its parent, and is judged next time.
+                strangers.add(pid);
+            }
+        }
+    }
+}
