@@ -1,0 +1,53 @@
+/* Files that a user names, written with the user's rights. Each function returns errno, or 0. */
+#include "front.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int prepared_stream = -1;
+static char target[PATH_MAX], temporary[2 * PATH_MAX];
+
+/* A pipe, a device or a name such as /dev/stdout is written to, never replaced. */
+static bool is_stream(const char *path) {
+    struct stat name, file;
+    if (lstat(path, &name) || stat(path, &file)) return false;
+    bool names_descriptor = S_ISLNK(name.st_mode) && (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6));
+    return names_descriptor || !S_ISREG(file.st_mode);
+}
+
+/* Beside the file that the path leads to, so that a link to it stays a link. */
+static int create_temporary(const char *path, const char *suffix) {
+    if (!realpath(path, target)) snprintf(target, sizeof target, "%s", path);
+    snprintf(temporary, sizeof temporary, "%s%s", target, suffix);
+    return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+int prepare_file(const char *path, const char *suffix) {
+    if (is_stream(path)) {
+        int stream = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        if (stream < 0) return errno;
+        prepared_stream = above_stdio(stream);
+        return 0;
+    }
+    if (access(path, W_OK) && errno != ENOENT) return errno;
+    int file = create_temporary(path, suffix);
+    if (file < 0) return errno;
+    close(file);
+    return unlink(temporary) ? errno : 0;
+}
+
+int write_file(const char *path, const char *suffix, const void *data, size_t size) {
+    if (prepared_stream >= 0) return write_all(prepared_stream, data, size);
+    int file = create_temporary(path, suffix);
+    if (file < 0) return errno;
+    int error = write_all(file, data, size);
+    if (close(file) && !error) error = errno;
+    if (!error && rename(temporary, target)) error = errno;
+    if (error) unlink(temporary);
+    return error;
+}

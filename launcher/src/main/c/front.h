@@ -1,0 +1,73 @@
+/* The front: the caller's process, standing where a JVM cannot. It has no options and no policy.
+ * docs/protocol.md describes the frames; Protocol.java is their other end. */
+#ifndef JOBFENCE_FRONT_H
+#define JOBFENCE_FRONT_H
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125 };
+enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED };
+enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT };
+
+struct frame {
+    unsigned char *data;
+    size_t size, at;
+    int descriptors[MAX_DESCRIPTORS], descriptor_count;
+};
+
+struct job {
+    pid_t pid;
+    int gate; /* the job waits for a byte here, and answers with errno if exec fails */
+    bool released, ended, forward_signals;
+    int status, exec_errno;
+    uint64_t reaped_cpu_micros;
+};
+
+struct enforcer {
+    int socket, output; /* output: what a private JVM printed, for when it fails */
+    pid_t pid;          /* 0 for an agent, or once reaped */
+    bool private;
+};
+
+/* process.c */
+void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void fail(const char *what);
+_Noreturn void end_as(int code, int signal_number);
+void take_default_action(int signal_number);
+int above_stdio(int descriptor);
+void close_all_but(const int *kept, size_t count);
+int write_all(int descriptor, const void *data, size_t size);
+
+/* wire.c */
+struct frame new_frame(enum notice type);
+void put_number(struct frame *frame, uint32_t value);
+void put_strings(struct frame *frame, char **strings);
+void send_frame(int socket, struct frame *frame);
+void send_number(int socket, enum notice type, uint32_t value);
+int receive_frame(int socket, struct frame *frame);
+uint32_t take_number(struct frame *frame);
+char *take_string(struct frame *frame);
+char **take_strings(struct frame *frame);
+void free_frame(struct frame *frame);
+
+/* enforcer.c */
+struct enforcer reach_enforcer(void);
+void await_enforcer(struct enforcer *enforcer);
+void explain_lost_enforcer(const struct enforcer *enforcer);
+
+/* job.c */
+void adopt_orphans(void);
+int hold_job(struct job *job, struct frame *order, int socket);
+void release_job(struct job *job, bool forward_signals);
+void handle_signals(int signals, struct job *job, struct enforcer *enforcer);
+void send_ending(const struct job *job, int socket);
+
+/* files.c */
+extern int prepared_stream;
+int prepare_file(const char *path, const char *suffix);
+int write_file(const char *path, const char *suffix, const void *data, size_t size);
+#endif

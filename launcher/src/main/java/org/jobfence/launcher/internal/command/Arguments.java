@@ -1,0 +1,107 @@
+package org.jobfence.launcher.internal.command;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.config.SitePolicy;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.request.LimitOption;
+import org.jobfence.launcher.internal.request.Wish;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** A command's parsed arguments. */
+final class Arguments {
+    // No option may be repeated, so they all lie within these. The job's own arguments can be a million.
+    private static final int MOST_PARSED = 128;
+
+    private final ParseResult parsed;
+    private final List<RawText> operands;
+
+    private Arguments(ParseResult parsed, List<RawText> operands) {
+        this.parsed = parsed;
+        this.operands = operands;
+    }
+
+    static Arguments parse(CommandSpec syntax, List<RawText> arguments) throws FenceException {
+        String[] head = new String[Math.min(arguments.size(), MOST_PARSED)];
+        for (int i = 0; i < head.length; i++) {
+            head[i] = arguments.get(i).bytes();
+        }
+        try {
+            ParseResult parsed = new CommandLine(syntax).parseArgs(head);
+            String[] matched = parsed.matchedPositionalValue(0, new String[0]);
+            return new Arguments(parsed, arguments.subList(head.length - matched.length, arguments.size()));
+        } catch (ParameterException mistake) {
+            List<String> near =
+                    mistake instanceof UnmatchedArgumentException unknown ? unknown.getSuggestions() : List.of();
+            String what = mistake instanceof UnmatchedArgumentException unknown
+                    ? (unknown.isUnknownOption() ? "there is no option " : "unexpected argument ")
+                            + new RawText(unknown.getUnmatched().get(0))
+                    : new RawText(String.valueOf(mistake.getMessage())).toString();
+            throw new FenceException(
+                    what + (near.isEmpty() ? "" : "; similar are " + String.join(", ", near)) + ". See " + syntax.name()
+                            + " --help.",
+                    mistake);
+        }
+    }
+
+    boolean has(String option) {
+        return parsed.hasMatchedOption(option);
+    }
+
+    Optional<RawText> value(String option) {
+        return has(option) ? Optional.of(new RawText(parsed.matchedOptionValue(option, ""))) : Optional.empty();
+    }
+
+    <T> Optional<T> value(String option, Function<String, T> parser) throws FenceException {
+        Optional<RawText> typed = value(option);
+        try {
+            return typed.isPresent() ? Optional.of(parser.apply(typed.get().decoded())) : Optional.empty();
+        } catch (IllegalArgumentException unreadable) {
+            throw new FenceException(asTyped(option) + ": " + unreadable.getMessage() + ".", unreadable);
+        }
+    }
+
+    List<RawText> operands() {
+        return operands;
+    }
+
+    Wish wish() throws FenceException {
+        Wish wish = Wish.NOTHING;
+        for (LimitOption option : LimitOption.values()) {
+            if (has(option.flag())) {
+                Wish before = wish;
+                wish = value(option.flag(), typed -> option.addTo(before, typed, asTyped(option.flag())))
+                        .orElseThrow();
+            }
+        }
+        return wish;
+    }
+
+    /** Returns the request that the options make under the site's policy. */
+    Request request(Caller caller, SiteConfig config, Machine machine) throws FenceException {
+        String id = value("--id", JobKey::requirePlain)
+                .orElse(Integer.toString(caller.process().pid()));
+        return new Request(
+                new JobKey(caller.uid(), id),
+                operands.isEmpty() ? "" : operands.get(0).toString(),
+                caller,
+                SitePolicy.apply(config, wish(), machine),
+                has("--strict") ? config.rules().strictly() : config.rules(),
+                false);
+    }
+
+    private String asTyped(String option) {
+        return option + " " + value(option).orElseThrow();
+    }
+}

@@ -1,0 +1,87 @@
+package org.jobfence.launcher.internal.command;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Consumer;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.RawText;
+import picocli.CommandLine;
+import picocli.CommandLine.Help.Ansi;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** Chooses the command that the arguments name. Only its own syntax is built, which keeps a job's start short. */
+public final class Commands {
+    private static final List<String> NAMES = List.of("run", "explain", "doctor");
+
+    private Commands() {}
+
+    /** Parses a sample, so that picocli can load on one thread while JNA loads on another. */
+    public static void warmUp() {
+        new CommandLine(RunCommand.syntax()).setStopAtPositional(true).parseArgs("--mem", "1G", "true");
+    }
+
+    static Command choose(Invocation call, Consumer<Step> attempt) throws FenceException {
+        List<RawText> argv = call.hello().argv();
+        String first = argv.size() > 1 ? argv.get(1).bytes().toLowerCase(Locale.ROOT) : "";
+        if (!NAMES.contains(first)) {
+            return overview(call, first, argv.size() > 2 ? argv.get(2).bytes().toLowerCase(Locale.ROOT) : "");
+        }
+        CommandSpec syntax = syntax(first);
+        Arguments arguments = Arguments.parse(syntax, argv.subList(2, argv.size()));
+        if (arguments.has("--help")) {
+            return printing(call, usage(syntax));
+        }
+        return switch (first) {
+            case "run" -> new RunCommand(call, arguments, attempt);
+            case "explain" -> new ExplainCommand(call, arguments);
+            default -> new DoctorCommand(call);
+        };
+    }
+
+    private static CommandSpec syntax(String name) {
+        return switch (name) {
+            case "run" -> RunCommand.syntax();
+            case "explain" -> ExplainCommand.syntax();
+            default -> DoctorCommand.syntax();
+        };
+    }
+
+    private static Command overview(Invocation call, String first, String second) throws FenceException {
+        if (List.of("--version", "-v", "version").contains(first)) {
+            return printing(call, "jobfence " + Commands.class.getPackage().getImplementationVersion() + "\n");
+        }
+        if (List.of("--help", "-h", "help").contains(first)) {
+            return printing(call, usage(NAMES.contains(second) ? syntax(second) : top()));
+        }
+        String example = "To fence a program: jobfence run --mem 4G -- PROGRAM. See jobfence --help.";
+        throw new FenceException((first.isEmpty()
+                        ? "no command was given. "
+                        : "there is no command " + call.hello().argv().get(1) + "; there are "
+                                + String.join(", ", NAMES) + ". ")
+                + example);
+    }
+
+    private static CommandSpec top() {
+        CommandSpec top = Syntax.command("", "Fences a job's memory, cores and time, and says why it ended.", """
+                jobfence run --mem 4G --cores 2 --time 1h -- ./simulate input.dat
+                jobfence explain --mem-reserve 8G --cores 4
+                jobfence run --help""");
+        top.addOption(OptionSpec.builder("-V", "--version")
+                .description("Print the version.")
+                .build());
+        NAMES.forEach(name -> top.addSubcommand(name, syntax(name)));
+        return top;
+    }
+
+    private static String usage(CommandSpec syntax) {
+        return new CommandLine(syntax).getUsageMessage(Ansi.OFF);
+    }
+
+    private static Command printing(Invocation call, String text) {
+        return () -> {
+            call.front().print(text);
+            call.front().exit(0);
+        };
+    }
+}

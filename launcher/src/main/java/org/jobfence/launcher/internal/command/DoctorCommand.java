@@ -1,0 +1,156 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.cgroup.Mounts;
+import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.cgroup.Survey;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.Fence;
+import org.jobfence.enforcer.internal.kernel.OomRecord;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.protocol.Protocol;
+import org.jobfence.launcher.internal.report.Explanation;
+import org.jobfence.launcher.internal.report.Table;
+import org.jobfence.numa.internal.Topology;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** {@code doctor}: what jobfence can enforce for this caller, and what would improve it. */
+final class DoctorCommand implements Command {
+    private static final Map<Controller, String> WITHOUT = Map.of(
+            Controller.MEMORY, "polling, which can miss a short spike",
+            Controller.CPUSET, "affinity, which a job can widen",
+            Controller.CPU, "nothing: --cpu-quota is not enforced",
+            Controller.CPUACCT, "polling",
+            Controller.PIDS, "nothing: --pids is not enforced",
+            Controller.FREEZER, "signals");
+
+    private final Invocation call;
+    private final Table findings = new Table();
+    private final List<String> remedies = new ArrayList<>();
+    private boolean jobsCanRun = true;
+
+    DoctorCommand(Invocation call) {
+        this.call = call;
+    }
+
+    static CommandSpec syntax() {
+        return Syntax.command(
+                "doctor",
+                "Says where your fences would go on this machine, and what would improve that.",
+                "jobfence doctor");
+    }
+
+    @Override
+    public void start() throws IOException {
+        findings.row(
+                "User",
+                Users.name(call.caller().uid()) + " (uid " + call.caller().uid() + ")");
+        Topology topology = Machine.local().topology();
+        findings.row(
+                "Machine",
+                Wording.count(topology.cores().size(), "core") + ", "
+                        + Wording.count(topology.onlineCpus().size(), "CPU") + ", "
+                        + Wording.count(topology.nodes().size(), "NUMA node")
+                        + topology.memory().map(size -> ", " + size).orElse(""));
+        SiteConfig config = examineConfig();
+        examineLedger();
+        examineSite(
+                new Survey(
+                                Mounts.read(),
+                                call.caller().process().pid(),
+                                config.rules().mayLeaveRestrictedCgroup())
+                        .look(),
+                config);
+        StringBuilder text = new StringBuilder(findings.text(""));
+        text.append(remedies.isEmpty() ? "\nEvery limit can be enforced.\n" : "\nWhat would improve it:\n");
+        remedies.forEach(
+                remedy -> text.append("  - ").append(Wording.printable(remedy)).append('\n'));
+        call.front().print(text.toString());
+        call.front().exit(jobsCanRun ? 0 : Protocol.REFUSED);
+    }
+
+    private SiteConfig examineConfig() throws IOException {
+        try {
+            SiteConfig config = call.config();
+            findings.row(
+                    "Site config",
+                    config.file()
+                            .map(Path::toString)
+                            .orElse("none at " + SiteConfig.USUAL_FILE + "; the defaults apply"));
+            return config;
+        } catch (FenceException broken) {
+            blocked("Site config", broken);
+            return SiteConfig.DEFAULT;
+        }
+    }
+
+    private void examineLedger() throws IOException {
+        try {
+            Enforcer enforcer = call.enforcer();
+            List<Entry> entries = enforcer.sweep();
+            findings.row("Ledger", enforcer.ledger().folder() + ", with " + Wording.count(entries.size(), "job"));
+            for (Entry entry : entries) {
+                if (entry.abandoned()) {
+                    remedies.add("Job " + entry.key().id() + " is over but stays booked: "
+                            + Processes.describe(new Fence(entry).pids())
+                            + " cannot be killed. An administrator can check for a dead disk or file server.");
+                }
+            }
+            try (Ledger.Lock lock = enforcer.ledger().lock()) {
+                remedies.addAll(lock.unreadable());
+            }
+        } catch (FenceException unusable) {
+            blocked("Ledger", unusable);
+        }
+    }
+
+    private void examineSite(Site site, SiteConfig config) {
+        findings.row("Fences go", Explanation.where(site));
+        List<String> missing = new ArrayList<>();
+        for (Controller controller : Controller.values()) {
+            Optional<Mechanism> version = site.version(controller);
+            findings.row(
+                    "  " + controller.kernelName(), version.map(Wording::of).orElse(WITHOUT.get(controller)));
+            if (version.isEmpty()) {
+                missing.add(controller.kernelName());
+            }
+        }
+        if (site.kind() == Site.Kind.POLLING) {
+            remedies.add("No cgroup can be used: " + site.obstacle() + "."
+                    + (config.rules().strict() ? " The site config is strict, so jobs are refused." : ""));
+            jobsCanRun &= !config.rules().strict();
+        } else if (!missing.isEmpty()) {
+            remedies.add(
+                    "An administrator can provide " + String.join(" and ", missing) + ": "
+                            + (site.kind() == Site.Kind.SYSTEMD_SCOPE && Self.UID != 0
+                                    ? "run systemctl edit user@.service and set Delegate=cpu cpuset memory pids under [Service]; then log in again."
+                                    : "mount it, or enable it in cgroup.subtree_control above the caller (under systemd, with Delegate=yes)."));
+        }
+        findings.row(
+                "Kill evidence",
+                OomRecord.isLogReadable()
+                        ? "cgroup counters and the kernel log"
+                        : "cgroup counters; the kernel log is closed to you");
+    }
+
+    private void blocked(String what, FenceException why) {
+        findings.row(what, "unusable, so every job is refused");
+        remedies.add(String.valueOf(why.getMessage()));
+        jobsCanRun = false;
+    }
+}

@@ -1,0 +1,26 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
+import org.jobfence.launcher.internal.protocol.ProtocolException;
+import org.jspecify.annotations.Nullable;
+
+/** Words for failures of the machine, which reach us as exceptions. */
+final class Failures {
+    private Failures() {}
+
+    static String describe(@Nullable IOException failure) {
+        String what = failure == null ? "an operation failed" : String.valueOf(failure.getMessage());
+        // For these two, Java's message is the bare path.
+        if (failure instanceof NoSuchFileException) {
+            what += ": No such file or directory";
+        } else if (failure instanceof AccessDeniedException) {
+            what += ": Permission denied";
+        }
+        return what
+                + (failure instanceof ProtocolException
+                        ? "."
+                        : ". Run jobfence doctor, or show this to an administrator.");
+    }
+}

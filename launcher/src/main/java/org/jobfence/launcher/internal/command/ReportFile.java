@@ -1,0 +1,87 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.ledger.AtomicFile;
+import org.jobfence.launcher.internal.protocol.Front;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+
+/** The file that {@code --report} names. The front writes it, with the caller's rights. */
+final class ReportFile {
+    private final Front front;
+    private final RawText path;
+    private final String temporarySuffix;
+    private final Optional<Path> ourView;
+
+    ReportFile(Invocation call, RawText path) throws FenceException, IOException {
+        if (path.bytes().isEmpty()) {
+            throw new FenceException("--report needs the name of a file.");
+        }
+        this.path = path;
+        front = call.front();
+        temporarySuffix = ".jobfence-" + call.caller().process().pid();
+        // Only an enforcer with the caller's own rights may stand in for a lost front.
+        ourView = call.caller().uid() == Self.UID ? Optional.of(call.resolve(path)) : Optional.empty();
+    }
+
+    void prepare() {
+        front.prepareFile(path, temporarySuffix);
+    }
+
+    void prepared(Notice.Done done) throws FenceException {
+        Optional<String> failure = failure(done);
+        if (failure.isPresent()) {
+            throw new FenceException(
+                    failure.get() + " The job was not run; name a file in a folder that you can write.");
+        }
+    }
+
+    void write(String json) {
+        front.writeFile(path, temporarySuffix, json);
+    }
+
+    Optional<String> failure(Notice.Done done) {
+        return done.errno() == 0
+                ? Optional.empty()
+                : Optional.of("cannot write the report " + path + ": " + KernelException.describe(done.errno()) + ".");
+    }
+
+    void writeWithoutFront(String json) {
+        withTarget((target, temporary) -> AtomicFile.write(target, temporary, json));
+    }
+
+    /** Removes what a front that was killed in mid-write has left. */
+    void removeTemporary() {
+        withTarget((target, temporary) -> Files.deleteIfExists(temporary));
+    }
+
+    private interface FileAction {
+        void apply(Path target, Path temporary) throws IOException;
+    }
+
+    private void withTarget(FileAction action) {
+        if (ourView.isEmpty()) {
+            return;
+        }
+        Path named = ourView.get();
+        try {
+            // Streams such as /dev/stdout were the front's own, and went with it.
+            boolean stream = Files.exists(named)
+                    && (!Files.isRegularFile(named)
+                            || Files.isSymbolicLink(named) && (named.startsWith("/dev") || named.startsWith("/proc")));
+            if (!stream) {
+                Path target = Files.exists(named) ? named.toRealPath() : named;
+                action.apply(target, Path.of(URI.create(target.toUri() + temporarySuffix)));
+            }
+        } catch (IOException nobodyLeftToTell) {
+            // The front is gone, and with it the caller's stderr.
+        }
+    }
+}

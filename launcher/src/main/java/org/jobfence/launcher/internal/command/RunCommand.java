@@ -1,0 +1,124 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Admission;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.Job;
+import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** {@code run}: checks the request and has it admitted, then hands over to a {@link RunningJob}. */
+final class RunCommand implements Command {
+    private final Invocation call;
+    private final Arguments arguments;
+    private final Consumer<Step> attempt;
+    private Step whenReportIsPrepared = () -> {};
+    private Optional<ReportFile> report = Optional.empty();
+    private @Nullable RunningJob running;
+
+    RunCommand(Invocation call, Arguments arguments, Consumer<Step> attempt) {
+        this.call = call;
+        this.arguments = arguments;
+        this.attempt = attempt;
+    }
+
+    static CommandSpec syntax() {
+        CommandSpec spec =
+                Syntax.command("run", "Runs a command inside a fence. If a limit ends it, says which and why.", """
+                jobfence run --mem 4G --cores 2 --time 1h -- ./simulate input.dat
+                jobfence run --mem-reserve 8G --summary --report job.json -- make -j8
+                jobfence run --cpu-quota 50%% --pids 200 -- sh -c 'sort big | uniq -c'""");
+        spec.usageMessage()
+                .exitCodeListHeading("Exit status:%n")
+                .exitCodeList(new TreeMap<>(Map.of(
+                        "0-255", "The job's own",
+                        "124", "It met its time limit",
+                        "125", "jobfence refused or failed",
+                        "126, 127", "The command cannot be executed, or was not found",
+                        "137", "It ran out of memory",
+                        "143", "It was cancelled",
+                        "152", "It met its CPU time limit")));
+        return Syntax.jobOptions(spec, "The program and its arguments. Sizes are binary and need a unit: 512M, 1.5G.");
+    }
+
+    @Override
+    public void start() throws FenceException, IOException {
+        Optional<RawText> reportPath = arguments.value("--report");
+        report = reportPath.isPresent() ? Optional.of(new ReportFile(call, reportPath.get())) : Optional.empty();
+        Enforcer enforcer = call.enforcer();
+        if (call.hello().resumed()) {
+            resume(enforcer);
+            return;
+        }
+        SiteConfig config = call.config();
+        Request request = arguments.request(call.caller(), config, enforcer.machine());
+        if (arguments.operands().isEmpty()) {
+            throw new FenceException(
+                    "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
+        }
+        if (report.isPresent()) {
+            whenReportIsPrepared = () -> admit(enforcer, request, config);
+            report.get().prepare();
+        } else {
+            admit(enforcer, request, config);
+        }
+    }
+
+    @Override
+    public void received(Notice notice) throws FenceException, IOException {
+        if (running != null) {
+            running.received(notice);
+        } else if (notice instanceof Notice.Done done && report.isPresent()) {
+            report.get().prepared(done);
+            Step next = whenReportIsPrepared;
+            whenReportIsPrepared = () -> Command.super.received(notice);
+            next.run();
+        } else {
+            Command.super.received(notice);
+        }
+    }
+
+    @Override
+    public void frontGone(Runnable finished) {
+        report.ifPresent(ReportFile::removeTemporary);
+        if (running == null) {
+            finished.run();
+        } else {
+            running.frontGone(finished);
+        }
+    }
+
+    private void admit(Enforcer enforcer, Request request, SiteConfig config) throws FenceException, IOException {
+        Job job = ((Admission.Admitted) enforcer.admit(request)).job();
+        running = new RunningJob(call, job, epilogue(enforcer, config));
+        running.launch(arguments.operands());
+    }
+
+    private void resume(Enforcer enforcer) throws FenceException, IOException {
+        SiteConfig config;
+        try {
+            config = call.config();
+        } catch (FenceException brokenSince) {
+            // The job's limits are in the ledger, and matter more than the site's grace periods.
+            config = SiteConfig.DEFAULT;
+        }
+        Job job = enforcer.adopt(call.caller().process(), config.rules())
+                .orElseThrow(() -> new FenceException(
+                        "the job's entry is missing from " + enforcer.ledger().folder() + "."));
+        running = new RunningJob(call, job, epilogue(enforcer, config));
+        running.resume();
+    }
+
+    private Epilogue epilogue(Enforcer enforcer, SiteConfig config) {
+        return new Epilogue(call.front(), config, enforcer.machine(), report, arguments.has("--summary"));
+    }
+}

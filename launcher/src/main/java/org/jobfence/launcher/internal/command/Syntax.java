@@ -1,0 +1,63 @@
+package org.jobfence.launcher.internal.command;
+
+import org.jobfence.launcher.internal.request.LimitOption;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Model.PositionalParamSpec;
+
+/** The parts that commands build their syntax from. Annotations would cost reflection at every start. */
+final class Syntax {
+    private Syntax() {}
+
+    static CommandSpec command(String name, String description, String examples) {
+        CommandSpec spec = CommandSpec.create().name(("jobfence " + name).strip());
+        spec.usageMessage()
+                .description(description)
+                .abbreviateSynopsis(true)
+                .sortOptions(false)
+                .width(100)
+                .longOptionsMaxWidth(26)
+                .footerHeading("Examples:%n")
+                .footer(examples.indent(2).stripTrailing());
+        spec.parser().separator("=").expandAtFiles(false).stopAtPositional(true).toggleBooleanFlags(false);
+        spec.optionsCaseInsensitive(true);
+        return spec.addOption(OptionSpec.builder("-h", "--help")
+                .usageHelp(true)
+                .description("Print this help.")
+                .build());
+    }
+
+    static void flag(CommandSpec spec, String name, String help) {
+        spec.addOption(OptionSpec.builder(name).description(help).build());
+    }
+
+    static void option(CommandSpec spec, String name, String label, String help) {
+        spec.addOption(OptionSpec.builder(name)
+                .paramLabel(label)
+                .type(String.class)
+                .description(help)
+                .build());
+    }
+
+    static void operands(CommandSpec spec, String label, String help) {
+        spec.addPositional(PositionalParamSpec.builder()
+                .paramLabel(label)
+                .arity("0..*")
+                .type(String[].class)
+                .description(help)
+                .build());
+    }
+
+    /** Adds what {@code run} and {@code explain} share, so that one word turns the one into the other. */
+    static CommandSpec jobOptions(CommandSpec spec, String commandHelp) {
+        for (LimitOption option : LimitOption.values()) {
+            option(spec, option.flag(), option.label(), option.help());
+        }
+        flag(spec, "--strict", "Refuse the job if a limit cannot be fully enforced.");
+        option(spec, "--id", "NAME", "The job's name: letters, digits and ._-[]. Default: jobfence's pid.");
+        option(spec, "--report", "FILE", "Write a JSON report when the job ends.");
+        flag(spec, "--summary", "Print what the job used, even if it succeeds.");
+        operands(spec, "COMMAND", commandHelp);
+        return spec;
+    }
+}

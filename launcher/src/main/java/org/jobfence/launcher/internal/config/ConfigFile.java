@@ -1,0 +1,154 @@
+package org.jobfence.launcher.internal.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.time.LocalTime;
+import java.time.format.DateTimeFormatter;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.numa.Bytes;
+import org.tomlj.Toml;
+import org.tomlj.TomlArray;
+import org.tomlj.TomlParseError;
+import org.tomlj.TomlParseResult;
+import org.tomlj.TomlPosition;
+import org.tomlj.TomlTable;
+
+/** The keys of a TOML file, with their lines. The keys that anyone asks for are the known ones. */
+final class ConfigFile {
+    private static final int MOST_BYTES = 1 << 18;
+    private static final int LONGEST_KEY_SHOWN = 80;
+
+    private final Path path;
+    private final Map<String, Setting> settings = new LinkedHashMap<>();
+    private final Set<String> known = new LinkedHashSet<>();
+
+    private record Setting(String typedKey, int line, Object value) {}
+
+    private ConfigFile(Path path) {
+        this.path = path;
+    }
+
+    static ConfigFile read(Path path) throws FenceException {
+        ConfigFile file = new ConfigFile(path);
+        TomlParseResult toml = Toml.parse(text(path));
+        if (toml.hasErrors()) {
+            TomlParseError first = toml.errors().get(0);
+            throw file.fault(
+                    first.position().line(),
+                    "this is not TOML (" + first.getMessage() + "). Sizes and times go in quotes, as in mem = \"4G\"");
+        }
+        for (Map.Entry<List<String>, Object> entry : toml.entryPathSet(true)) {
+            if (entry.getValue() instanceof TomlTable table && !table.isEmpty()) {
+                continue;
+            }
+            String typedKey = String.join(".", entry.getKey());
+            TomlPosition position = toml.inputPositionOf(entry.getKey());
+            Setting setting = new Setting(typedKey, position == null ? 0 : position.line(), entry.getValue());
+            Setting earlier =
+                    file.settings.put(typedKey.toLowerCase(Locale.ROOT).replace('-', '_'), setting);
+            if (earlier != null) {
+                throw file.fault(setting.line, typedKey + " is also set on line " + earlier.line);
+            }
+        }
+        return file;
+    }
+
+    <T> Optional<T> get(String key, Function<String, T> parser) throws FenceException {
+        known.add(key);
+        Setting setting = settings.get(key);
+        if (setting == null) {
+            return Optional.empty();
+        }
+        String typed = typed(setting.value);
+        try {
+            return Optional.of(parser.apply(typed));
+        } catch (IllegalArgumentException unreadable) {
+            throw fault(setting.line, setting.typedKey + " = " + RawText.of(typed) + ": " + unreadable.getMessage());
+        }
+    }
+
+    String origin(String key) {
+        return key + " on line " + Objects.requireNonNull(settings.get(key)).line + " of " + path;
+    }
+
+    void refuseUnknownKeys() throws FenceException {
+        Set<String> tables = known.stream()
+                .map(key -> key.substring(0, key.indexOf('.')))
+                .collect(Collectors.toCollection(TreeSet::new));
+        for (Map.Entry<String, Setting> entry : settings.entrySet()) {
+            Setting setting = entry.getValue();
+            boolean isTable = setting.value instanceof TomlTable;
+            Set<String> candidates = isTable ? tables : known;
+            if (!candidates.contains(entry.getKey())) {
+                throw fault(
+                        setting.line,
+                        "unknown key " + RawText.of(setting.typedKey) + "; the nearest known one is "
+                                + nearest(entry.getKey(), candidates));
+            }
+        }
+    }
+
+    /** A right key under the wrong table is nearer than another key under the right one. */
+    private static String nearest(String typed, Set<String> candidates) {
+        String key = typed.substring(0, Math.min(typed.length(), LONGEST_KEY_SHOWN));
+        LevenshteinDistance distance = LevenshteinDistance.getDefaultInstance();
+        return Collections.min(
+                candidates,
+                Comparator.comparingInt(
+                        each -> 3 * distance.apply(lastPart(key), lastPart(each)) + distance.apply(key, each)));
+    }
+
+    private static String lastPart(String key) {
+        return key.substring(key.lastIndexOf('.') + 1);
+    }
+
+    /** Values are read as if typed on the command line, so quotes around a number change nothing. */
+    private static String typed(Object value) {
+        if (value instanceof TomlArray array) {
+            return array.toList().stream().map(ConfigFile::typed).collect(Collectors.joining(","));
+        } else if (value instanceof LocalTime time) {
+            return DateTimeFormatter.ISO_LOCAL_TIME.format(time);
+        }
+        return value instanceof TomlTable ? "a table" : value.toString();
+    }
+
+    private FenceException fault(int line, String what) {
+        return new FenceException(
+                path + ", line " + line + ": " + what + ". Whoever keeps this site config can correct it.");
+    }
+
+    private static String text(Path path) throws FenceException {
+        try (InputStream in = new FileInputStream(path.toFile())) {
+            byte[] bytes = in.readNBytes(MOST_BYTES + 1);
+            if (bytes.length > MOST_BYTES) {
+                throw new FenceException("the site config " + path + " is over the limit of " + new Bytes(MOST_BYTES)
+                        + ". Is it the right file?");
+            }
+            return new String(bytes, UTF_8);
+        } catch (IOException unreadable) {
+            throw new FenceException(
+                    "cannot read the site config " + unreadable.getMessage() + ". Correct " + SiteConfig.VARIABLE
+                            + ", or ask an administrator to make the file readable.",
+                    unreadable);
+        }
+    }
+}

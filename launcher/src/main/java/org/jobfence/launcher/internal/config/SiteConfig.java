@@ -1,0 +1,84 @@
+package org.jobfence.launcher.internal.config;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.LimitOption;
+import org.jobfence.launcher.internal.request.Numbers;
+import org.jobfence.launcher.internal.request.Wish;
+
+/**
+ * What an administrator has set.
+ *
+ * @param limitRatio the memory limit of a job that gives only a reservation, as a multiple of that
+ */
+public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Rules rules) {
+    public static final String VARIABLE = "JOBFENCE_CONFIG";
+    public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
+    public static final SiteConfig DEFAULT =
+            new SiteConfig(Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Rules.DEFAULT);
+
+    /** Reads the named file, which must exist, or else the usual one if there is one. */
+    public static SiteConfig load(Optional<Path> named) throws FenceException {
+        // A file that we may not look at is not a file that is absent.
+        return named.isEmpty() && Files.notExists(USUAL_FILE) ? DEFAULT : read(named.orElse(USUAL_FILE));
+    }
+
+    private static SiteConfig read(Path path) throws FenceException {
+        ConfigFile file = ConfigFile.read(path);
+        Wish defaults = Wish.NOTHING;
+        Wish caps = Wish.NOTHING;
+        for (LimitOption option : LimitOption.values()) {
+            if (option != LimitOption.CPUS) {
+                defaults = withLimit(file, "defaults", option, defaults);
+            }
+            if (!List.of(LimitOption.CPUS, LimitOption.MEM_PER_CORE, LimitOption.ON_OOM, LimitOption.NUMA)
+                    .contains(option)) {
+                caps = withLimit(file, "caps", option, caps);
+            }
+        }
+        SiteConfig config = new SiteConfig(
+                Optional.of(path),
+                defaults,
+                caps.limits(),
+                file.get("memory.limit_ratio", SiteConfig::ratio).orElse(DEFAULT.limitRatio),
+                rules(file));
+        file.refuseUnknownKeys();
+        SitePolicy.check(config);
+        return config;
+    }
+
+    private static Rules rules(ConfigFile file) throws FenceException {
+        Rules.Killing killing = Rules.DEFAULT.killing();
+        return new Rules(
+                new Rules.Killing(
+                        file.get("kill.warning_signal", Signal::parse).orElse(killing.warning()),
+                        file.get("kill.grace", Durations::parse).orElse(killing.grace()),
+                        file.get("kill.oom_grace", Durations::parse).orElse(killing.oomGrace())),
+                Rules.DEFAULT.sharing(),
+                file.get("enforcement.strict", Numbers::yesOrNo).orElse(false),
+                file.get("enforcement.leave_restricted_cgroup", Numbers::yesOrNo)
+                        .orElse(false));
+    }
+
+    private static Wish withLimit(ConfigFile file, String table, LimitOption option, Wish wish) throws FenceException {
+        String key = table + "." + option.configKey();
+        return file.get(key, typed -> option.addTo(wish, typed, file.origin(key)))
+                .orElse(wish);
+    }
+
+    private static double ratio(String typed) {
+        double ratio = Numbers.decimal(typed);
+        if (ratio < 1 || ratio > 1000) {
+            throw new IllegalArgumentException(
+                    "the ratio lies between 1 and 1000, since a limit cannot be below its reservation");
+        }
+        return ratio;
+    }
+}

@@ -1,0 +1,190 @@
+package org.jobfence.launcher.internal.config;
+
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.plan.LimitChecks;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.request.Wish;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Topology;
+
+/** Turns what a user asked for into limits: the site's defaults, then its ratio, then its caps. */
+public final class SitePolicy {
+    private static final List<Resource<?>> CAP_IS_LIMIT =
+            List.of(Resource.MEMORY, Resource.CPU_QUOTA, Resource.WALL_TIME, Resource.CPU_TIME, Resource.PROCESSES);
+
+    private final SiteConfig site;
+    private final Wish asked;
+    private Limits limits;
+
+    private SitePolicy(SiteConfig site, Wish asked) {
+        this.site = site;
+        this.asked = asked;
+        limits = asked.limits();
+    }
+
+    public static Limits apply(SiteConfig site, Wish asked, Supplier<Topology> machine) throws FenceException {
+        SitePolicy policy = new SitePolicy(site, asked);
+        policy.addDefaults();
+        policy.reservePerCore();
+        policy.deriveMemoryLimit();
+        policy.addCaps();
+        policy.refuseAboveCaps();
+        policy.refuseTooManyCpus(machine);
+        return LimitChecks.checked(policy.limits);
+    }
+
+    /** Refuses a config under which even a job that asks for nothing could not run. */
+    static void check(SiteConfig site) throws FenceException {
+        oneReservation(site.defaults());
+        LimitChecks.checkRanges(site.defaults().limits());
+        LimitChecks.checkRanges(site.caps());
+        apply(site, Wish.NOTHING, Machine.local());
+    }
+
+    private void addDefaults() {
+        Limits defaults = site.defaults().limits();
+        for (Resource<?> resource : Resource.all()) {
+            boolean overruled = resource == Resource.SWAP
+                    || (resource == Resource.CORES && limits.has(Resource.CPUS))
+                    || (resource == Resource.MEMORY_RESERVATION && asked.reservesMemory())
+                    || (resource == Resource.MEMORY && asksForPositiveReservation());
+            if (!overruled) {
+                addIfAbsent(resource, defaults);
+            }
+        }
+    }
+
+    private boolean asksForPositiveReservation() {
+        return asked.memoryPerCore()
+                        .map(Wish.PerCore::size)
+                        .or(() -> asked.limits().get(Resource.MEMORY_RESERVATION))
+                        .orElse(Bytes.ZERO)
+                        .count()
+                > 0;
+    }
+
+    private void reservePerCore() throws FenceException {
+        oneReservation(asked);
+        Optional<Wish.PerCore> perCore =
+                asked.reservesMemory() ? asked.memoryPerCore() : site.defaults().memoryPerCore();
+        Optional<Integer> cores = limits.get(Resource.CORES);
+        if (perCore.isPresent() && cores.isPresent()) {
+            limits = limits.with(
+                    Resource.MEMORY_RESERVATION,
+                    times(perCore.get().size(), BigDecimal.valueOf(cores.get())),
+                    perCore.get().origin() + " for " + Wording.count(cores.get(), "core"));
+        } else if (asked.memoryPerCore().isPresent()) {
+            throw new FenceException(asked.memoryPerCore().get().origin()
+                    + " needs a number of cores. Add --cores, or use --mem-reserve.");
+        }
+        // A default must not make the user's own limit contradictory.
+        Optional<Bytes> limit =
+                asked.reservesMemory() ? Optional.empty() : asked.limits().get(Resource.MEMORY);
+        if (limit.isPresent()
+                && limits.get(Resource.MEMORY_RESERVATION).orElse(Bytes.ZERO).exceeds(limit.get())) {
+            limits = limits.with(
+                    Resource.MEMORY_RESERVATION,
+                    limit.get(),
+                    origin(limits, Resource.MEMORY_RESERVATION) + ", cut to the memory limit");
+        }
+    }
+
+    private void deriveMemoryLimit() {
+        Bytes reservation = limits.get(Resource.MEMORY_RESERVATION).orElse(Bytes.ZERO);
+        // A default limit gives way to a default reservation that has grown past it with the cores asked for.
+        boolean defaultTooLow = !asked.limits().has(Resource.MEMORY)
+                && site.defaults().memoryPerCore().isPresent()
+                && reservation.exceeds(limits.get(Resource.MEMORY).orElse(reservation));
+        if ((limits.has(Resource.MEMORY) && !defaultTooLow) || reservation.count() == 0) {
+            return;
+        }
+        Bytes limit = times(reservation, BigDecimal.valueOf(site.limitRatio()));
+        Optional<Bytes> cap = site.caps().get(Resource.MEMORY).filter(limit::exceeds);
+        limits = cap.isPresent()
+                ? limits.with(Resource.MEMORY, cap.get(), origin(site.caps(), Resource.MEMORY))
+                : limits.with(
+                        Resource.MEMORY,
+                        limit,
+                        Wording.decimal(site.limitRatio()) + " times the reservation ("
+                                + origin(limits, Resource.MEMORY_RESERVATION) + ")");
+    }
+
+    /** A cap that a job could avoid by asking for nothing would be no cap. */
+    private void addCaps() {
+        for (Resource<?> resource : CAP_IS_LIMIT) {
+            addIfAbsent(resource, site.caps());
+        }
+        if (limits.has(Resource.MEMORY)) {
+            addIfAbsent(Resource.SWAP, site.defaults().limits());
+        }
+    }
+
+    private void refuseAboveCaps() throws FenceException {
+        for (Resource<Bytes> size : List.of(Resource.MEMORY, Resource.MEMORY_RESERVATION, Resource.SWAP)) {
+            refuseAboveCap(size);
+        }
+        refuseAboveCap(Resource.CORES);
+        refuseAboveCap(Resource.CPU_QUOTA);
+        refuseAboveCap(Resource.WALL_TIME);
+        refuseAboveCap(Resource.CPU_TIME);
+        refuseAboveCap(Resource.PROCESSES);
+    }
+
+    private <T extends Comparable<T>> void refuseAboveCap(Resource<T> resource) throws FenceException {
+        Optional<T> value = limits.get(resource);
+        if (value.isPresent()) {
+            refuseAboveCap(resource, value.get(), origin(limits, resource));
+        }
+    }
+
+    private <T extends Comparable<T>> void refuseAboveCap(Resource<T> resource, T value, String origin)
+            throws FenceException {
+        Optional<T> cap = site.caps().get(resource);
+        if (cap.isPresent() && value.compareTo(cap.get()) > 0) {
+            throw new FenceException("the " + resource + " of " + Wording.of(value) + " (" + origin
+                    + ") is above this site's cap of " + Wording.of(cap.get()) + " (" + origin(site.caps(), resource)
+                    + "). Ask for less, or ask an administrator to raise the cap.");
+        }
+    }
+
+    private void refuseTooManyCpus(Supplier<Topology> machine) throws FenceException {
+        Optional<IdSet> cpus = limits.get(Resource.CPUS);
+        if (cpus.isPresent() && site.caps().has(Resource.CORES)) {
+            refuseAboveCap(Resource.CORES, machine.get().coreCount(cpus.get()), origin(limits, Resource.CPUS));
+        }
+    }
+
+    private <T> void addIfAbsent(Resource<T> resource, Limits from) {
+        Optional<T> value = from.get(resource);
+        if (value.isPresent() && !limits.has(resource)) {
+            limits = limits.with(resource, value.get(), origin(from, resource));
+        }
+    }
+
+    private static void oneReservation(Wish wish) throws FenceException {
+        if (wish.memoryPerCore().isPresent() && wish.limits().has(Resource.MEMORY_RESERVATION)) {
+            throw new FenceException(origin(wish.limits(), Resource.MEMORY_RESERVATION) + " and "
+                    + wish.memoryPerCore().get().origin() + " both set the reservation. Give only one.");
+        }
+    }
+
+    /** Stops at the largest size, which the range checks then refuse by name. */
+    private static Bytes times(Bytes size, BigDecimal factor) {
+        return new Bytes(BigDecimal.valueOf(size.count())
+                .multiply(factor)
+                .min(BigDecimal.valueOf(Long.MAX_VALUE))
+                .longValue());
+    }
+
+    private static String origin(Limits from, Resource<?> resource) {
+        return from.origin(resource).orElse("");
+    }
+}

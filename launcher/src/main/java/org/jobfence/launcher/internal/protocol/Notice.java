@@ -1,0 +1,48 @@
+package org.jobfence.launcher.internal.protocol;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.outcome.Ending;
+
+/** What a front tells its enforcer. */
+public sealed interface Notice {
+    /**
+     * The first notice.
+     *
+     * @param resumed whether the job already runs, and its enforcer has died
+     */
+    record Hello(boolean resumed, List<RawText> argv, List<RawText> environment) implements Notice {
+        /** Returns a variable that is set and not empty. */
+        public Optional<RawText> variable(String name) {
+            String start = name + "=";
+            for (RawText variable : environment) {
+                if (variable.bytes().startsWith(start)) {
+                    return Optional.of(new RawText(variable.bytes().substring(start.length())))
+                            .filter(value -> !value.bytes().isEmpty());
+                }
+            }
+            return Optional.empty();
+        }
+    }
+
+    /**
+     * The job waits before exec.
+     *
+     * @param pid the sender, by the kernel's word
+     */
+    record Held(int pid, int joinErrno, int policyErrno) implements Notice {}
+
+    /** An order about a file has been carried out, or has failed. */
+    record Done(int errno) implements Notice {}
+
+    /**
+     * The job's main process is gone.
+     *
+     * @param reapedCpu the CPU time of all that the front has waited for
+     */
+    record Ended(Ending ending, Duration reapedCpu) implements Notice {}
+
+    /** The front stops because the job has, or runs again. */
+    record Stopped(boolean stopped) implements Notice {}
+}

@@ -1,0 +1,128 @@
+package org.jobfence.launcher.internal.protocol;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.ByteArrayOutputStream;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.AbstractList;
+import java.util.List;
+import java.util.Optional;
+import java.util.RandomAccess;
+import org.jobfence.enforcer.internal.outcome.Ending;
+
+/** Cuts a stream of bytes into notices. It holds no more memory than the bytes that have really arrived. */
+final class NoticeDecoder {
+    private static final int SMALL_FRAME = 64;
+
+    private final ByteBuffer header = ByteBuffer.allocate(Protocol.HEADER);
+    private ByteArrayOutputStream body = new ByteArrayOutputStream();
+
+    /** Consumes bytes up to the end of the next notice, and returns that if it is complete. */
+    Optional<Notice> take(ByteBuffer arrived, int senderPid) throws ProtocolException {
+        while (header.hasRemaining() && arrived.hasRemaining()) {
+            header.put(arrived.get());
+        }
+        if (header.hasRemaining()) {
+            return Optional.empty();
+        }
+        int size = header.getInt(0);
+        int type = header.get(4);
+        int most = type == Protocol.HELLO ? Protocol.MAX_FRAME : SMALL_FRAME;
+        if (size < 0 || size > most) {
+            throw new ProtocolException(
+                    "a message of " + Integer.toUnsignedString(size) + " bytes is over the limit of " + most);
+        }
+        int count = Math.min(size - body.size(), arrived.remaining());
+        body.write(arrived.array(), arrived.position(), count);
+        arrived.position(arrived.position() + count);
+        if (body.size() < size) {
+            return Optional.empty();
+        }
+        ByteBuffer fields = ByteBuffer.wrap(body.toByteArray());
+        header.clear();
+        body = new ByteArrayOutputStream();
+        try {
+            return Optional.of(decode(type, fields, senderPid));
+        } catch (BufferUnderflowException | IllegalArgumentException malformed) {
+            throw new ProtocolException("a message of type " + type + " is malformed");
+        }
+    }
+
+    /** Bytes after the known fields are passed over, so that a later front may add some. */
+    private static Notice decode(int type, ByteBuffer fields, int senderPid) throws ProtocolException {
+        return switch (type) {
+            case Protocol.HELLO -> hello(fields);
+            case Protocol.HELD -> new Notice.Held(senderPid, fields.getInt(), fields.getInt());
+            case Protocol.DONE -> new Notice.Done(fields.getInt());
+            case Protocol.ENDED -> ended(fields);
+            case Protocol.STOPPED -> new Notice.Stopped(fields.getInt() != 0);
+            default -> throw new ProtocolException("there is no message of type " + type);
+        };
+    }
+
+    private static Notice hello(ByteBuffer fields) throws ProtocolException {
+        int version = fields.getInt();
+        if (version != Protocol.VERSION) {
+            throw new ProtocolException("the jobfence command speaks protocol " + Integer.toUnsignedString(version)
+                    + " and its enforcer speaks " + Protocol.VERSION
+                    + "; an administrator can install the same release for both");
+        }
+        return new Notice.Hello(fields.getInt() != 0, strings(fields), strings(fields));
+    }
+
+    private static Notice ended(ByteBuffer fields) {
+        int status = fields.getInt();
+        int execErrno = fields.getInt();
+        long micros = fields.getLong();
+        if (micros < 0 || micros > Long.MAX_VALUE / 1000) {
+            throw new IllegalArgumentException();
+        }
+        return new Notice.Ended(
+                execErrno != 0 ? new Ending.NotStarted(execErrno) : Ending.ofWaitStatus(status),
+                Duration.ofNanos(micros * 1000));
+    }
+
+    private static List<RawText> strings(ByteBuffer fields) {
+        int count = fields.getInt();
+        if (count < 0 || count > fields.remaining()) {
+            throw new BufferUnderflowException();
+        }
+        int[] starts = new int[count + 1];
+        byte[] bytes = fields.array();
+        int at = fields.position();
+        for (int i = 0; i < count; i++) {
+            starts[i] = at;
+            do {
+                if (at == bytes.length) {
+                    throw new BufferUnderflowException();
+                }
+            } while (bytes[at++] != 0);
+        }
+        starts[count] = at;
+        fields.position(at);
+        return new PackedStrings(bytes, starts);
+    }
+
+    /** Half a million short arguments would not fit the heap as objects. */
+    private static final class PackedStrings extends AbstractList<RawText> implements RandomAccess {
+        private final byte[] bytes;
+        private final int[] starts;
+
+        PackedStrings(byte[] bytes, int[] starts) {
+            this.bytes = bytes;
+            this.starts = starts;
+        }
+
+        @Override
+        public RawText get(int index) {
+            return new RawText(new String(bytes, starts[index], starts[index + 1] - starts[index] - 1, ISO_8859_1));
+        }
+
+        @Override
+        public int size() {
+            return starts.length - 1;
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package org.jobfence.launcher.internal.protocol;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jobfence.numa.IdSet;
+
+/** One frame for the front, field by field. */
+final class Order {
+    private final ByteArrayOutputStream frame = new ByteArrayOutputStream();
+
+    Order(int verb) {
+        number(0);
+        frame.write(verb);
+    }
+
+    Order number(int value) {
+        frame.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt(value).array());
+        return this;
+    }
+
+    Order numbers(IdSet values) {
+        number(values.size());
+        for (int value : values) {
+            number(value);
+        }
+        return this;
+    }
+
+    Order string(RawText text) {
+        frame.writeBytes(text.bytes().getBytes(ISO_8859_1));
+        frame.write(0);
+        return this;
+    }
+
+    Order strings(List<RawText> texts) {
+        number(texts.size());
+        for (RawText text : texts) {
+            string(text);
+        }
+        return this;
+    }
+
+    /** Adds text that runs to the end of the frame. */
+    Order rest(String text) {
+        frame.writeBytes(text.getBytes(UTF_8));
+        return this;
+    }
+
+    ByteBuffer toBytes() {
+        return ByteBuffer.wrap(frame.toByteArray()).putInt(0, frame.size() - Protocol.HEADER);
+    }
+}

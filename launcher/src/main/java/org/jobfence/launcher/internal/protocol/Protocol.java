@@ -1,0 +1,28 @@
+package org.jobfence.launcher.internal.protocol;
+
+/** The numbers that both ends agree on; front.h has the same. */
+public final class Protocol {
+    public static final int VERSION = 1;
+    /** The exit status for anything that jobfence refuses or fails at. */
+    public static final int REFUSED = 125;
+
+    /** Above the 6 MiB that Linux allows for arguments and environment together. */
+    static final int MAX_FRAME = 8 << 20;
+
+    static final int HEADER = 5;
+
+    static final int HELLO = 1;
+    static final int HELD = 2;
+    static final int DONE = 3;
+    static final int ENDED = 4;
+    static final int STOPPED = 5;
+
+    static final int PRINT = 1;
+    static final int PREPARE_FILE = 2;
+    static final int WRITE_FILE = 3;
+    static final int HOLD = 4;
+    static final int RELEASE = 5;
+    static final int EXIT = 6;
+
+    private Protocol() {}
+}

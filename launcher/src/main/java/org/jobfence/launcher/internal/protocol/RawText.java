@@ -1,0 +1,47 @@
+package org.jobfence.launcher.internal.protocol;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import org.jobfence.enforcer.internal.plan.Wording;
+
+/**
+ * An argument, a variable or a user's path: bytes, which need not be text in any encoding.
+ *
+ * @param bytes one char for each byte
+ */
+public record RawText(String bytes) {
+    public static RawText of(String text) {
+        return new RawText(new String(text.getBytes(UTF_8), ISO_8859_1));
+    }
+
+    /** Returns it read as UTF-8, with U+FFFD for bytes that are not. */
+    public String decoded() {
+        return new String(bytes.getBytes(ISO_8859_1), UTF_8);
+    }
+
+    /** Returns the path with exactly these bytes. */
+    public Path toPath(Path workingFolder) {
+        // A URI is the one way to a Path that goes through no charset.
+        StringBuilder uri = new StringBuilder(
+                bytes.startsWith("/")
+                        ? "file://"
+                        : "file://" + workingFolder.toUri().getRawPath() + "/");
+        for (int i = 0; i < bytes.length(); i++) {
+            char each = bytes.charAt(i);
+            uri.append(each == '/' ? "/" : "%" + HexFormat.of().toHexDigits((byte) each));
+        }
+        return Path.of(URI.create(uri.toString().replaceAll("(?<=[^:/])/{2,}", "/")));
+    }
+
+    /** Returns it fit for a message. */
+    @Override
+    public String toString() {
+        return bytes.isEmpty()
+                ? "''"
+                : Wording.printable(bytes.length() > 200 ? decoded().substring(0, 50) + "..." : decoded());
+    }
+}

@@ -1,0 +1,92 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.ledger.Cause;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.Sizes;
+import org.jobfence.numa.Bytes;
+
+/** What to ask for next time, as options that the site would accept. */
+public final class Advice {
+    private static final Bytes LEAST_USEFUL = Bytes.mebibytes(16);
+
+    private Advice() {}
+
+    /** Returns the verdict's sentences, with the advice last. */
+    public static List<String> message(Verdict verdict, Limits caps) {
+        List<String> sentences = new ArrayList<>(verdict.sentences());
+        Reason reason = verdict.reason() == Reason.EXITED
+                ? verdict.findings().firstOomKill().map(Cause::reason).orElse(Reason.EXITED)
+                : verdict.reason();
+        next(reason, verdict, caps).ifPresent(sentences::add);
+        return sentences;
+    }
+
+    private static Optional<String> next(Reason reason, Verdict verdict, Limits caps) {
+        Limits limits = verdict.entry().limits();
+        boolean confinedByUs = verdict.entry()
+                .placement()
+                .filter(placement -> !placement.allowedNodes().isEmpty())
+                .isPresent();
+        return switch (reason) {
+            case MEMORY_LIMIT ->
+                more(limits, caps, Resource.MEMORY, Advice::doubled, size -> "--mem " + Sizes.spell(size))
+                        .map(advice -> "How much it needs is unknown. " + advice);
+            case WALL_TIME_LIMIT ->
+                more(
+                        limits,
+                        caps,
+                        Resource.WALL_TIME,
+                        time -> time.multipliedBy(2),
+                        time -> "--time " + Durations.spell(time));
+            case CPU_TIME_LIMIT ->
+                more(
+                        limits,
+                        caps,
+                        Resource.CPU_TIME,
+                        time -> time.multipliedBy(2),
+                        time -> "--cpu-time " + Durations.spell(time));
+            case PROCESS_LIMIT ->
+                more(limits, caps, Resource.PROCESSES, count -> 2 * count, count -> "--pids " + count);
+            case NUMA_MEMORY ->
+                Optional.of(
+                        confinedByUs
+                                ? "Next time add --numa none, which lets it use the memory of every node."
+                                : "That confinement came from outside jobfence; next time start it where it may use more nodes.");
+            case OUTER_MEMORY ->
+                Optional.of(
+                        "Raising --mem will not help. Next time run it where more memory is free, or have the outer limit raised.");
+            case START_FAILED ->
+                Optional.of(
+                        verdict.exitCode() == 127
+                                ? "Check its name, your PATH, and the #! line if it is a script."
+                                : "Check that it is a program, and that you may execute it.");
+            case EXITED, SIGNALLED, CANCELLED -> Optional.empty();
+        };
+    }
+
+    private static <T extends Comparable<T>> Optional<String> more(
+            Limits limits, Limits caps, Resource<T> resource, UnaryOperator<T> raise, Function<T, String> option) {
+        return limits.get(resource).map(limit -> {
+            T raised = raise.apply(limit);
+            T allowed =
+                    caps.get(resource).filter(cap -> cap.compareTo(raised) < 0).orElse(raised);
+            return allowed.compareTo(limit) > 0
+                    ? "Next time ask for more, such as " + option.apply(allowed) + "."
+                    : "This site allows no more; an administrator can raise its cap.";
+        });
+    }
+
+    private static Bytes doubled(Bytes limit) {
+        long mebibyte = Bytes.mebibytes(1).count();
+        return Bytes.mebibytes((2 * limit.count() + mebibyte - 1) / mebibyte).max(LEAST_USEFUL);
+    }
+}

@@ -1,0 +1,96 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.enforcer.internal.plan.Plan;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.internal.MemoryMode;
+import org.jobfence.numa.internal.Placement;
+
+/** What {@code explain} prints for people. */
+public final class Explanation {
+    private Explanation() {}
+
+    /** There is no plan for another machine, whose cgroups we cannot see. */
+    public static String text(Limits limits, Placement placement, Charge charge, Optional<Plan> plan) {
+        StringBuilder text = new StringBuilder("Limits\n").append(limits(limits, plan.map(Plan::coverage)));
+        section(text, "Placement", placement(placement));
+        section(text, "Charge", charge(charge));
+        plan.ifPresent(known -> {
+            List<String> lines = new ArrayList<>(List.of("It goes " + where(known.site()) + "."));
+            known.coverage().gaps().forEach(gap -> lines.add("Warning: " + gap));
+            section(text, "Fence", lines);
+        });
+        return text.toString();
+    }
+
+    /** Says which of the places for a fence applies. */
+    public static String where(Site site) {
+        CgroupDir parent = site.parents().get(Controller.MEMORY);
+        return switch (site.kind()) {
+            case OWN_CGROUP -> "under the caller's own cgroup, " + parent;
+            case ENCLOSING_CGROUP -> "beside the caller's own cgroup, under " + parent;
+            case SYSTEMD_SCOPE -> "in a transient systemd scope under " + parent;
+            case POLLING -> "around the process tree, by polling";
+        };
+    }
+
+    private static void section(StringBuilder text, String heading, List<String> lines) {
+        text.append(heading).append('\n');
+        lines.forEach(line -> text.append("  ").append(Wording.printable(line)).append('\n'));
+    }
+
+    private static String limits(Limits limits, Optional<Coverage> coverage) {
+        Table table = new Table();
+        for (Resource<?> resource : Resource.all()) {
+            limits.get(resource)
+                    .ifPresent(value -> table.row(
+                            resource.toString(),
+                            Wording.of(value)
+                                    + (value instanceof Bytes size && size.count() >= 1024
+                                            ? " (" + size.count() + " bytes)"
+                                            : ""),
+                            "from " + limits.origin(resource).orElse(""),
+                            coverage.filter(known -> !resource.type().isEnum())
+                                    .map(known -> Optional.ofNullable(
+                                                    known.heldBy().get(resource.key()))
+                                            .map(by -> "held by " + Wording.of(by))
+                                            .orElse("NOT ENFORCED"))
+                                    .orElse("")));
+        }
+        return table.lines().isEmpty() ? "  None: the job is only measured and cleaned up after.\n" : table.text("  ");
+    }
+
+    private static List<String> placement(Placement placement) {
+        List<String> lines = new ArrayList<>();
+        lines.add(
+                placement.cpus().isEmpty()
+                        ? "It is not pinned."
+                        : "It is pinned to " + Wording.ids("CPU", placement.cpus()) + ".");
+        if (!placement.allowedNodes().isEmpty()) {
+            lines.add("Its memory is confined to NUMA " + Wording.ids("node", placement.allowedNodes()) + ".");
+        } else if (!placement.nodes().isEmpty()) {
+            lines.add("Its home is NUMA " + Wording.ids("node", placement.nodes()) + "; its memory is not confined.");
+        }
+        if (placement.mode() == MemoryMode.INTERLEAVE && !placement.nodes().isEmpty()) {
+            lines.add("Its pages are interleaved over " + Wording.ids("node", placement.nodes()) + ".");
+        }
+        placement.note().ifPresent(lines::add);
+        return lines;
+    }
+
+    private static List<String> charge(Charge charge) {
+        return List.of(charge.coreEquivalents()
+                .map(cores -> "It counts as " + Wording.decimal(cores) + " core equivalent" + (cores == 1 ? "." : "s."))
+                .orElse("Unknown, since the machine's memory is."));
+    }
+}

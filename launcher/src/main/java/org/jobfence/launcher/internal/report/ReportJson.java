@@ -1,0 +1,106 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.json.LimitsJson;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.outcome.Figures;
+import org.jobfence.enforcer.internal.outcome.Findings;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.numa.internal.Placement;
+
+/** The JSON report. Its keys may be added to, never changed; docs/report.schema.json defines them. */
+public final class ReportJson {
+    private static final int FORMAT = 1;
+
+    private ReportJson() {}
+
+    public static JsonObject of(Verdict verdict, Charge charge, List<String> message) {
+        Entry entry = verdict.entry();
+        Findings findings = verdict.findings();
+        return new JsonObject()
+                .put("format", FORMAT)
+                .put("id", entry.key().id())
+                .put("reason", verdict.reason())
+                .put("exit_code", verdict.exitCode())
+                .put("signal", verdict.signal().map(Signal::number))
+                .put("message", String.join(" ", message))
+                .putAll(coverage(
+                        entry.limits(), verdict.coverage(), findings.breach().isPresent()))
+                .putAll(plan(entry.limits(), entry.placement().orElseThrow(), charge))
+                .put("usage", usage(verdict.usage()))
+                .put(
+                        "io",
+                        new JsonObject()
+                                .put("read_bytes", null)
+                                .put("written_bytes", null)
+                                .put("mounts", List.of()))
+                .put("oom_kills", findings.oomKills())
+                .put("leftover_processes", findings.leftovers())
+                .put("survivors", findings.survivors())
+                .put("sampling_gap", findings.samplingGap())
+                .put("warnings", verdict.warnings());
+    }
+
+    /** Returns what {@code explain --json} prints. There is no coverage for another machine. */
+    public static JsonObject explanation(
+            Limits limits, Placement placement, Charge charge, Optional<Coverage> coverage) {
+        JsonObject json = new JsonObject().put("format", FORMAT).putAll(plan(limits, placement, charge));
+        coverage.ifPresent(known -> json.putAll(coverage(limits, known, false)).put("warnings", known.gaps()));
+        return json;
+    }
+
+    private static JsonObject plan(Limits limits, Placement placement, Charge charge) {
+        return LimitsJson.write(limits)
+                .put(
+                        "placement",
+                        new JsonObject()
+                                .put("cpus", placement.cpus())
+                                .put("nodes", placement.nodes())
+                                .put(
+                                        "allowed_nodes",
+                                        placement.allowedNodes().isEmpty() ? null : placement.allowedNodes())
+                                .put("note", placement.note()))
+                .put(
+                        "charge",
+                        new JsonObject()
+                                .put("core_equivalents", charge.coreEquivalents())
+                                .put("memory_per_core_bytes", charge.memoryPerCore()));
+    }
+
+    /** After a breach we cannot say which of the kernel's limits held. */
+    private static JsonObject coverage(Limits limits, Coverage coverage, boolean breached) {
+        JsonObject enforcedBy = new JsonObject();
+        for (Resource<?> resource : Resource.all()) {
+            if (limits.has(resource) && !resource.type().isEnum()) {
+                Mechanism mechanism = coverage.heldBy().get(resource.key());
+                enforcedBy.put(
+                        resource.key(), mechanism != null && breached && mechanism.isCgroup() ? null : mechanism);
+            }
+        }
+        return new JsonObject().put("enforcement", coverage.overall()).put("enforced_by", enforcedBy);
+    }
+
+    private static JsonObject usage(Figures used) {
+        return new JsonObject()
+                .put("wall_seconds", used.wallTime())
+                .put("cpu_seconds", used.cpuTime())
+                .put("memory_peak_bytes", used.memoryPeak())
+                .put("memory_peak_total_bytes", used.memoryPeakTotal())
+                .put("memory_average_bytes", used.memoryAverage())
+                .put("memory_anonymous_peak_bytes", used.anonymousPeak())
+                .put("memory_shared_peak_bytes", used.sharedPeak())
+                .put("memory_cache_peak_bytes", used.cachePeak())
+                .put("swap_peak_bytes", used.swapPeak())
+                .put("shared_memory_left_bytes", used.sharedMemoryLeft())
+                .put("processes_peak", used.processesPeak())
+                .put("threads_peak", used.threadsPeak());
+    }
+}

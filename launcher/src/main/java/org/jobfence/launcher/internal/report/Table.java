@@ -1,0 +1,42 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jobfence.enforcer.internal.plan.Wording;
+
+/** Rows of text in aligned columns. */
+public final class Table {
+    private final List<List<String>> rows = new ArrayList<>();
+
+    public Table row(String... cells) {
+        rows.add(Arrays.stream(cells).map(Wording::printable).toList());
+        return this;
+    }
+
+    public List<String> lines() {
+        Map<Integer, Integer> widths = new HashMap<>();
+        for (List<String> row : rows) {
+            for (int column = 0; column < row.size(); column++) {
+                widths.merge(column, row.get(column).length(), Math::max);
+            }
+        }
+        List<String> lines = new ArrayList<>();
+        for (List<String> row : rows) {
+            StringBuilder line = new StringBuilder();
+            for (int column = 0; column < row.size(); column++) {
+                String cell = row.get(column);
+                line.append(cell).append(" ".repeat(widths.getOrDefault(column, 0) - cell.length() + 2));
+            }
+            lines.add(line.toString().stripTrailing());
+        }
+        return lines;
+    }
+
+    public String text(String indent) {
+        return lines().stream().map(line -> indent + line + "\n").collect(Collectors.joining());
+    }
+}

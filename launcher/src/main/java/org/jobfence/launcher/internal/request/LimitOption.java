@@ -1,0 +1,67 @@
+package org.jobfence.launcher.internal.request;
+
+import java.util.Locale;
+import java.util.Optional;
+import org.jobfence.enforcer.OomPolicy;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.NumaPolicy;
+
+/** The ways to ask for a limit: each is an option, and a key under {@code [defaults]} in the site config. */
+public enum LimitOption {
+    MEM("SIZE", "Hard memory limit for the whole job. Reserves nothing by itself."),
+    MEM_RESERVE("SIZE", "Memory to book for the job. Without --mem, the limit is twice this, or the site's ratio."),
+    MEM_PER_CORE("SIZE", "The same, for each of --cores."),
+    SWAP("SIZE", "Swap on top of the memory limit. Default: none."),
+    ON_OOM("end|continue", "What follows when one process is killed for memory. Default: end the job."),
+    CORES("N", "Pin the job to N free physical cores, with all their threads."),
+    CPUS("LIST", "Pin the job to exactly these CPUs, such as 0-3,8."),
+    CPU_QUOTA("X", "Let it use X CPUs' worth of time, such as 0.5 or 50%%, without pinning."),
+    NUMA("POLICY", "local, spread, interleave or none. Default: local, the fewest and nearest nodes."),
+    TIME("TIME", "Wall time, such as 90s, 1h30m or 01:30:00."),
+    CPU_TIME("TIME", "CPU time of all its processes together."),
+    PIDS("N", "Most processes and threads at once. Forks past it fail.");
+
+    private final String label;
+    private final String help;
+
+    LimitOption(String label, String help) {
+        this.label = label;
+        this.help = help;
+    }
+
+    public String flag() {
+        return "--" + JsonObject.nameOf(this);
+    }
+
+    public String configKey() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    public String label() {
+        return label;
+    }
+
+    public String help() {
+        return help;
+    }
+
+    /** Returns the wish with this limit added, as typed. */
+    public Wish addTo(Wish wish, String typed, String origin) {
+        return switch (this) {
+            case MEM -> wish.with(Resource.MEMORY, Sizes.parse(typed), origin);
+            case MEM_RESERVE -> wish.with(Resource.MEMORY_RESERVATION, Sizes.parse(typed), origin);
+            case MEM_PER_CORE -> new Wish(wish.limits(), Optional.of(new Wish.PerCore(Sizes.parse(typed), origin)));
+            case SWAP -> wish.with(Resource.SWAP, Sizes.parse(typed), origin);
+            case ON_OOM -> wish.with(Resource.ON_OOM, Numbers.choice(OomPolicy.class, typed), origin);
+            case CORES -> wish.with(Resource.CORES, Numbers.count(typed), origin);
+            case CPUS -> wish.with(Resource.CPUS, IdSet.parse(typed), origin);
+            case CPU_QUOTA -> wish.with(Resource.CPU_QUOTA, Numbers.quota(typed), origin);
+            case NUMA -> wish.with(Resource.NUMA, Numbers.choice(NumaPolicy.class, typed), origin);
+            case TIME -> wish.with(Resource.WALL_TIME, Durations.parse(typed), origin);
+            case CPU_TIME -> wish.with(Resource.CPU_TIME, Durations.parse(typed), origin);
+            case PIDS -> wish.with(Resource.PROCESSES, Numbers.count(typed), origin);
+        };
+    }
+}

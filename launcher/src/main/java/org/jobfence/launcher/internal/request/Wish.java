@@ -1,0 +1,22 @@
+package org.jobfence.launcher.internal.request;
+
+import java.util.Optional;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.numa.Bytes;
+
+/** What was asked for, before the site's defaults, ratio and caps. */
+public record Wish(Limits limits, Optional<PerCore> memoryPerCore) {
+    public static final Wish NOTHING = new Wish(Limits.NONE, Optional.empty());
+
+    /** A reservation that depends on the number of cores. */
+    public record PerCore(Bytes size, String origin) {}
+
+    <T> Wish with(Resource<T> resource, T value, String origin) {
+        return new Wish(limits.with(resource, value, origin), memoryPerCore);
+    }
+
+    public boolean reservesMemory() {
+        return memoryPerCore.isPresent() || limits.has(Resource.MEMORY_RESERVATION);
+    }
+}
