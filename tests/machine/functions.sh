@@ -5,9 +5,10 @@ in_guest() { [[ ${GUEST_OUT-} ]]; }
 
 # await COMMAND...: repeats the command until it succeeds.
 await() {
-  local deadline=$((SECONDS + ${await_seconds:-120})) pause=0.02
+  local patience=30 pause=0.02 deadline
   # Starting a program is slow in a guest, and quick polling would starve what we wait for.
-  if in_guest; then pause=0.4; fi
+  if in_guest; then patience=150 pause=0.4; fi
+  deadline=$((SECONDS + ${await_seconds:-$patience}))
   until "$@"; do
     ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2; return 1; }
     sleep $pause

@@ -4,7 +4,7 @@
 # A guest is all ours, so anything new in it counts. The host is shared: there each script runs in cgroups of its
 # own, children of those we are already in, and only what is inside them is ever killed or removed.
 
-script_cgroups=()
+watching='' script_cgroups=()
 declare -A existed
 
 make_script_cgroups() {
@@ -31,6 +31,8 @@ note_what_exists() {
   else
     make_script_cgroups
   fi
+  [[ ${#script_cgroups[@]} != 0 ]] || in_guest || { echo "serve: this machine has no cgroups" >&2; exit 1; }
+  watching=1
 }
 
 # Prints the cgroups that a script may have made, deepest first. Arguments are more tests for find.
@@ -87,4 +89,8 @@ kill_and_remove() {
   ((${#cgroups[@]} == 0)) || rmdir "${cgroups[@]}"
 }
 
-remove_leftovers() { await kill_and_remove 2>/dev/null; }
+remove_leftovers() {
+  [[ $watching ]] || return 0
+  watching=''
+  await kill_and_remove 2>/dev/null
+}

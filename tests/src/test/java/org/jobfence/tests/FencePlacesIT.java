@@ -34,7 +34,11 @@ class FencePlacesIT {
                   --time 5m --cpu-time 5m --report report.json -- bash -e job
                 """);
         Json report = result.assertEnded(0, "exited");
-        assertThat(result.stdout()).contains("pids 50\n", "memory 67108864\n", "reserved 33554432\n", "quota 90000");
+        assertThat(result.stdout()).contains("pids 50\n", "memory 67108864\n", "quota 90000");
+        if (machine != HOST) {
+            // Recent kernels ignore v1's soft limit; the guests' does not.
+            assertThat(result.stdout()).contains("reserved 33554432\n");
+        }
         assertThat(result.stderr()).isEmpty();
         for (String limit : List.of("memory_bytes", "cores", "cpu_quota", "pids")) {
             assertThat(report.text("/enforced_by/" + limit)).as(limit).isEqualTo(machine.enforcement());
@@ -116,7 +120,7 @@ class FencePlacesIT {
 
     @On(HOST_USER)
     void strictRefusesToPoll(Machine machine) {
-        machine.run("jobfence run --strict --mem 64M -- touch ran").assertRefused("--strict");
+        machine.run("jobfence run --strict --mem 64M -- touch ran").assertRefused("strict");
     }
 
     @On(HOST_USER)

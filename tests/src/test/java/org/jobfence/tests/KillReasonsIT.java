@@ -15,7 +15,7 @@ import org.jobfence.tests.harness.Result;
 /** Four ways to die by SIGKILL that must not be taken for each other, nor for the job's own limit. */
 class KillReasonsIT {
     /** The job's hog volunteers as the victim, and stays below the job's own limit. */
-    private static final String HOG = "choom -n 1000 -- hog 200";
+    private static final String HOG = "choom -n 1000 -- hog 450";
 
     @On(HOST)
     void plainKillNineIsOnlyASignal(Machine machine) {
@@ -82,7 +82,7 @@ class KillReasonsIT {
         return """
                 outer=$(outer_cgroup memory)
                 mkfifo limited
-                inside "$outer" %s jobfence run --mem 400M --report report.json -- \\
+                inside "$outer" %s jobfence run --mem 480M --report report.json -- \\
                   sh -c ': >started; read -r _ <limited; %s' &
                 await test -e started
                 limit_memory "$outer" 128M
@@ -110,7 +110,7 @@ class KillReasonsIT {
     private static String onFullNode(String wrapper, String job) {
         return """
                 mkfifo filled
-                %s jobfence run --cores 1 --mem 300M --report report.json -- \\
+                %s jobfence run --cores 1 --mem 480M --report report.json -- \\
                   sh -c 'grep Mems_allowed_list /proc/self/status >nodes; read -r _ <filled; %s' &
                 await test -s nodes
                 read -r _ node <nodes

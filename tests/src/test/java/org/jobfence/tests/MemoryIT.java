@@ -26,11 +26,10 @@ class MemoryIT {
         assertThat(report.whole("/exit_code")).isEqualTo(137);
         assertThat(report.whole("/oom_kills")).isPositive();
         assertThat(report.whole("/limits/memory_bytes")).isEqualTo(64 * MIB);
-        assertThat(report.text("/origins/memory_bytes")).isEqualTo("--mem");
+        assertThat(report.text("/origins/memory_bytes")).isEqualTo("--mem 64M");
         assertThat(report.whole("/usage/memory_peak_bytes")).isGreaterThanOrEqualTo(64 * MIB);
         assertThat(report.text("/message")).contains("64 MiB", "--mem");
-        assertThat(result.stderr())
-                .contains(report.text("/message").lines().findFirst().orElseThrow());
+        assertThat(result.stderr()).containsIgnoringWhitespaces(report.text("/message"));
     }
 
     @On({HOST, V2})

@@ -27,11 +27,11 @@ class SignalsIT {
             echo "job read $line"
             END
             mkfifo keys
-            PS1='prompt> ' TERM=dumb HISTFILE= env --default-signal script -qfec 'bash --norc -i' /dev/null <keys >screen &
+            TERM=dumb HISTFILE= env --default-signal script -qfec 'bash --norc -i' /dev/null <keys >screen &
             exec 3>keys
             press() { printf "$1" >&3; }
-            expect() { await_seconds=30 await grep -q "$1" screen; }
-            expect 'prompt> '
+            expect() { await grep -q "$1" screen; }
+            expect 'bash-'
             press '%s sh job\\n'
             expect 'waiting on /dev/pts'
             %s

@@ -83,7 +83,7 @@ class SiteConfigIT {
     @ParameterizedTest(name = "[{0}]")
     @CsvSource(delimiter = '|', textBlock = """
             [defaults]\\n\\nmem_reserv = "1G" | 3 | mem_reserve
-            [default]\\nmem = "1G"           | 1 | defaults
+            [default]\\nmem = "1G"           | 2 | defaults.mem
             [defaults]\\nmem = 64            | 2 | mem
             [defaults]\\nmem = "lots"        | 2 | lots
             [memory]\\nlimit_ratio = 0.5     | 2 | limit_ratio

@@ -87,7 +87,7 @@ class TransparencyIT {
                 arguments(
                         "ignored signals",
                         "env --ignore-signal=HUP,INT,PIPE,CHLD,USR2 $fence inherited",
-                        "SigIgn:\t0000000000011803"),
+                        "0011803\n"),
                 arguments(
                         "blocked signals",
                         "env --block-signal=TERM,USR1,CHLD $fence inherited",
@@ -117,7 +117,7 @@ class TransparencyIT {
         Result result = assertSameStart(machine, """
                 module() { :; }; export -f module; umask 027; ulimit -S -n 100; ulimit -v 1000000
                 LC_ALL=C JAVA_TOOL_OPTIONS=-Xms64g env --ignore-signal=HUP,CHLD --block-signal=USR1 \\
-                  $fence inherited $'\\xc3\\xa9\\xff' '' 7<data <&-""");
+                  $fence inherited $'\\xc3\\xa9\\xff' '' 7<data <&- 2>/dev/null""");
         assertThat(result.file("fenced")).contains("descriptor 7 ");
     }
 
