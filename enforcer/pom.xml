@@ -26,9 +26,9 @@
       <version>3.2.8</version>
     </dependency>
     <dependency>
-      <groupId>com.fasterxml.jackson.jr</groupId>
-      <artifactId>jackson-jr-objects</artifactId>
-      <version>2.23.0</version>
+      <groupId>com.grack</groupId>
+      <artifactId>nanojson</artifactId>
+      <version>1.10</version>
     </dependency>
   </dependencies>
 </project>

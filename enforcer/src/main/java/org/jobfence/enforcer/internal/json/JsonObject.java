@@ -1,8 +1,11 @@
 package org.jobfence.enforcer.internal.json;
 
-import com.fasterxml.jackson.jr.ob.JSON;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.grack.nanojson.JsonParser;
+import com.grack.nanojson.JsonParserException;
+import com.grack.nanojson.JsonWriter;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,13 +27,14 @@ import org.jspecify.annotations.Nullable;
  * case, and what is unknown as null. Reading a missing or mistyped key throws {@link IllegalArgumentException}.
  */
 public final class JsonObject {
-    private static final JSON CODEC =
-            JSON.std.with(JSON.Feature.WRITE_NULL_PROPERTIES).without(JSON.Feature.USE_DEFERRED_MAPS);
-
     private final Map<String, @Nullable Object> values = new LinkedHashMap<>();
 
     public static JsonObject parse(byte[] json) throws IOException {
-        return of(CODEC.anyFrom(json));
+        try {
+            return of(JsonParser.object().from(new String(json, UTF_8)));
+        } catch (JsonParserException malformed) {
+            throw new IOException(malformed.getMessage(), malformed);
+        }
     }
 
     /** Returns a constant's name as users see it: {@code cgroup-v2} for {@code CGROUP_V2}. */
@@ -49,11 +53,11 @@ public final class JsonObject {
     }
 
     public String toLine() {
-        return write(CODEC);
+        return JsonWriter.string(values) + "\n";
     }
 
     public String toIndented() {
-        return write(CODEC.with(JSON.Feature.PRETTY_PRINT_OUTPUT));
+        return JsonWriter.indent("  ").string().value(values).done() + "\n";
     }
 
     public Set<String> keys() {
@@ -119,14 +123,6 @@ public final class JsonObject {
             items.add(as(type, item));
         }
         return items;
-    }
-
-    private String write(JSON codec) {
-        try {
-            return codec.asString(values) + "\n";
-        } catch (IOException impossible) {
-            throw new UncheckedIOException(impossible);
-        }
     }
 
     private static JsonObject of(@Nullable Object parsed) {

@@ -8,73 +8,131 @@ import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import org.jspecify.annotations.Nullable;
 
-/** The C calls that Java lacks. Mapped directly, which links far faster than an interface proxy. */
+/** The C calls that Java lacks. Each is looked up when first made: a proxy or a direct mapping slows the start. */
 final class Libc {
-    static {
-        Native.register(Libc.class, NativeLibrary.getInstance(Platform.C_LIBRARY_NAME));
-    }
+    private static final NativeLibrary LIBRARY = NativeLibrary.getInstance(Platform.C_LIBRARY_NAME);
 
     private Libc() {}
 
-    static native int open(byte[] path, int flags, int mode);
+    static int open(byte[] path, int flags, int mode) {
+        return callForInt("open", path, flags, mode);
+    }
 
-    static native int close(int descriptor);
+    static int close(int descriptor) {
+        return callForInt("close", descriptor);
+    }
 
-    static native long read(int descriptor, byte[] buffer, long size);
+    static long read(int descriptor, byte[] buffer, long size) {
+        return callForLong("read", descriptor, buffer, size);
+    }
 
-    static native long pread(int descriptor, byte[] buffer, long size, long offset);
+    static long pread(int descriptor, byte[] buffer, long size, long offset) {
+        return callForLong("pread", descriptor, buffer, size, offset);
+    }
 
-    static native long write(int descriptor, byte[] buffer, long size);
+    static long write(int descriptor, byte[] buffer, long size) {
+        return callForLong("write", descriptor, buffer, size);
+    }
 
-    static native int mkdir(byte[] path, int mode);
+    static int mkdir(byte[] path, int mode) {
+        return callForInt("mkdir", path, mode);
+    }
 
-    static native int rmdir(byte[] path);
+    static int rmdir(byte[] path) {
+        return callForInt("rmdir", path);
+    }
 
-    static native int access(byte[] path, int mode);
+    static int access(byte[] path, int mode) {
+        return callForInt("access", path, mode);
+    }
 
-    static native long getxattr(byte[] path, byte[] name, byte[] value, long size);
+    static long getxattr(byte[] path, byte[] name, byte[] value, long size) {
+        return callForLong("getxattr", path, name, value, size);
+    }
 
-    static native int flock(int descriptor, int operation);
+    static int flock(int descriptor, int operation) {
+        return callForInt("flock", descriptor, operation);
+    }
 
-    static native int eventfd(int initial, int flags);
+    static int eventfd(int initial, int flags) {
+        return callForInt("eventfd", initial, flags);
+    }
 
-    static native int epoll_create1(int flags);
+    static int epollCreate1(int flags) {
+        return callForInt("epoll_create1", flags);
+    }
 
-    static native int epoll_ctl(int epoll, int operation, int descriptor, byte[] event);
+    static int epollCtl(int epoll, int operation, int descriptor, byte[] event) {
+        return callForInt("epoll_ctl", epoll, operation, descriptor, event);
+    }
 
-    static native int epoll_wait(int epoll, byte[] events, int count, int millis);
+    static int epollWait(int epoll, byte[] events, int count, int millis) {
+        return callForInt("epoll_wait", epoll, events, count, millis);
+    }
 
-    static native long recvmsg(int socket, Pointer message, int flags);
+    static long recvmsg(int socket, Pointer message, int flags) {
+        return callForLong("recvmsg", socket, message, flags);
+    }
 
-    static native long sendmsg(int socket, Pointer message, int flags);
+    static long sendmsg(int socket, Pointer message, int flags) {
+        return callForLong("sendmsg", socket, message, flags);
+    }
 
-    static native int getsockopt(int socket, int level, int name, int[] value, int[] size);
+    static int getsockopt(int socket, int level, int name, int[] value, int[] size) {
+        return callForInt("getsockopt", socket, level, name, value, size);
+    }
 
-    static native int setsockopt(int socket, int level, int name, int[] value, int size);
+    static int setsockopt(int socket, int level, int name, int[] value, int size) {
+        return callForInt("setsockopt", socket, level, name, value, size);
+    }
 
-    static native int sched_setaffinity(int thread, long size, long[] mask);
+    static int schedSetaffinity(int thread, long size, long[] mask) {
+        return callForInt("sched_setaffinity", thread, size, mask);
+    }
 
-    static native int sched_getaffinity(int thread, long size, long[] mask);
+    static int schedGetaffinity(int thread, long size, long[] mask) {
+        return callForInt("sched_getaffinity", thread, size, mask);
+    }
 
-    static native int prlimit(int pid, int resource, long @Nullable [] wanted, long @Nullable [] before);
+    static int prlimit(int pid, int resource, long @Nullable [] wanted, long @Nullable [] before) {
+        return callForInt("prlimit", pid, resource, wanted, before);
+    }
 
-    static native int kill(int pid, int signal);
+    static int kill(int pid, int signal) {
+        return callForInt("kill", pid, signal);
+    }
 
-    static native long signal(int signal, long handler);
+    static long signal(int signal, long handler) {
+        return callForLong("signal", signal, handler);
+    }
 
-    static native int getpid();
+    static int getpid() {
+        return callForInt("getpid");
+    }
 
-    static native int geteuid();
+    static int geteuid() {
+        return callForInt("geteuid");
+    }
 
-    static native int getpagesize();
+    static int getpagesize() {
+        return callForInt("getpagesize");
+    }
 
-    static native int klogctl(int action, byte[] buffer, int size);
+    static int klogctl(int action, byte[] buffer, int size) {
+        return callForInt("klogctl", action, buffer, size);
+    }
 
-    static native long syscall(long number, long first, long second, long third, long fourth);
+    static long syscall(long number, long first, long second, long third, long fourth) {
+        return callForLong("syscall", number, first, second, third, fourth);
+    }
 
-    static native String strerror(int errno);
+    static String strerror(int errno) {
+        return LIBRARY.getFunction("strerror").invokeString(new Object[] {errno}, false);
+    }
 
-    static native void _exit(int status);
+    static void exit(int status) {
+        callForInt("_exit", status);
+    }
 
     static int errno() {
         return Native.getLastError();
@@ -91,5 +149,13 @@ final class Libc {
             throw new KernelException(action + " " + subject, errno);
         }
         return result;
+    }
+
+    private static int callForInt(String name, @Nullable Object... arguments) {
+        return LIBRARY.getFunction(name).invokeInt(arguments);
+    }
+
+    private static long callForLong(String name, @Nullable Object... arguments) {
+        return LIBRARY.getFunction(name).invokeLong(arguments);
     }
 }

@@ -19,6 +19,6 @@ public final class Self {
 
     /** Ends at once: the JVM's own exit can wait 300 ms for its threads. */
     public static void exit(int status) {
-        Libc._exit(status);
+        Libc.exit(status);
     }
 }

@@ -73,7 +73,7 @@ public final class UnixSocket implements AutoCloseable {
         int size = Math.min(CHUNK, bytes.remaining());
         int controlSize = descriptors.isEmpty() ? 0 : CONTROL_HEADER + Integer.BYTES * descriptors.size();
         Memory block = message(size, controlSize);
-        block.write(DATA_AT, bytes.array(), bytes.position(), size);
+        block.write(DATA_AT, bytes.array(), bytes.arrayOffset() + bytes.position(), size);
         block.setLong(CONTROL_AT, controlSize);
         block.setInt(CONTROL_AT + 8, SOL_SOCKET);
         block.setInt(CONTROL_AT + 12, SCM_RIGHTS);

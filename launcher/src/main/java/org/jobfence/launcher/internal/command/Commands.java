@@ -2,7 +2,6 @@ package org.jobfence.launcher.internal.command;
 
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Consumer;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.protocol.RawText;
 import picocli.CommandLine;
@@ -21,7 +20,7 @@ public final class Commands {
         new CommandLine(RunCommand.syntax()).setStopAtPositional(true).parseArgs("--mem", "1G", "true");
     }
 
-    static Command choose(Invocation call, Consumer<Step> attempt) throws FenceException {
+    static Command choose(Invocation call) throws FenceException {
         List<RawText> argv = call.hello().argv();
         String first = argv.size() > 1 ? argv.get(1).bytes().toLowerCase(Locale.ROOT) : "";
         if (!NAMES.contains(first)) {
@@ -33,7 +32,7 @@ public final class Commands {
             return printing(call, usage(syntax));
         }
         return switch (first) {
-            case "run" -> new RunCommand(call, arguments, attempt);
+            case "run" -> new RunCommand(call, arguments);
             case "explain" -> new ExplainCommand(call, arguments);
             default -> new DoctorCommand(call);
         };

@@ -125,7 +125,8 @@ final class DoctorCommand implements Command {
         for (Controller controller : Controller.values()) {
             Optional<Mechanism> version = site.version(controller);
             findings.row(
-                    "  " + controller.kernelName(), version.map(Wording::of).orElse(WITHOUT.get(controller)));
+                    "  " + controller.kernelName(),
+                    version.map(Wording::of).orElse(WITHOUT.getOrDefault(controller, "")));
             if (version.isEmpty()) {
                 missing.add(controller.kernelName());
             }

@@ -75,7 +75,8 @@ final class ReportFile {
             // Streams such as /dev/stdout were the front's own, and went with it.
             boolean stream = Files.exists(named)
                     && (!Files.isRegularFile(named)
-                            || Files.isSymbolicLink(named) && (named.startsWith("/dev") || named.startsWith("/proc")));
+                            || (Files.isSymbolicLink(named)
+                                    && (named.startsWith("/dev") || named.startsWith("/proc"))));
             if (!stream) {
                 Path target = Files.exists(named) ? named.toRealPath() : named;
                 action.apply(target, Path.of(URI.create(target.toUri() + temporarySuffix)));

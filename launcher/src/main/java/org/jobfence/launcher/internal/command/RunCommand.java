@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Admission;
 import org.jobfence.enforcer.internal.job.Enforcer;
@@ -20,15 +19,13 @@ import picocli.CommandLine.Model.CommandSpec;
 final class RunCommand implements Command {
     private final Invocation call;
     private final Arguments arguments;
-    private final Consumer<Step> attempt;
     private Step whenReportIsPrepared = () -> {};
     private Optional<ReportFile> report = Optional.empty();
     private @Nullable RunningJob running;
 
-    RunCommand(Invocation call, Arguments arguments, Consumer<Step> attempt) {
+    RunCommand(Invocation call, Arguments arguments) {
         this.call = call;
         this.arguments = arguments;
-        this.attempt = attempt;
     }
 
     static CommandSpec syntax() {

@@ -52,7 +52,7 @@ public final class Session implements Connection.Receiver {
             } else if (notice instanceof Notice.Hello hello && frontProcess.isPresent()) {
                 resumed = hello.resumed();
                 Invocation invocation = new Invocation(loop, front, new Caller(frontProcess.get(), peer.uid()), hello);
-                command = Commands.choose(invocation, this::attempt);
+                command = Commands.choose(invocation);
                 command.start();
             } else {
                 throw new ProtocolException("the first message was no greeting from a living process");

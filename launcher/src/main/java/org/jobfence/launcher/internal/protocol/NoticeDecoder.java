@@ -35,7 +35,7 @@ final class NoticeDecoder {
                     "a message of " + Integer.toUnsignedString(size) + " bytes is over the limit of " + most);
         }
         int count = Math.min(size - body.size(), arrived.remaining());
-        body.write(arrived.array(), arrived.position(), count);
+        body.write(arrived.array(), arrived.arrayOffset() + arrived.position(), count);
         arrived.position(arrived.position() + count);
         if (body.size() < size) {
             return Optional.empty();
@@ -90,18 +90,15 @@ final class NoticeDecoder {
             throw new BufferUnderflowException();
         }
         int[] starts = new int[count + 1];
-        byte[] bytes = fields.array();
-        int at = fields.position();
-        for (int i = 0; i < count; i++) {
-            starts[i] = at;
-            do {
-                if (at == bytes.length) {
-                    throw new BufferUnderflowException();
-                }
-            } while (bytes[at++] != 0);
+
+        int first = fields.position();
+        for (int ended = 0; ended < count; ) {
+            if (fields.get() == 0) {
+                starts[++ended] = fields.position() - first;
+            }
         }
-        starts[count] = at;
-        fields.position(at);
+        byte[] bytes = new byte[starts[count]];
+        fields.get(first, bytes);
         return new PackedStrings(bytes, starts);
     }
 

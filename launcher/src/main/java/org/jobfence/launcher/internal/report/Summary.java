@@ -58,7 +58,9 @@ public final class Summary {
     }
 
     private static String delta(Bytes asked, Bytes peak) {
-        return peak.exceeds(asked) ? peak.minus(asked) + " over" : asked.minus(peak) + " unused";
+        return peak.equals(asked)
+                ? "0 B"
+                : peak.exceeds(asked) ? peak.minus(asked) + " over" : asked.minus(peak) + " unused";
     }
 
     private static String size(Optional<Bytes> size) {

@@ -29,7 +29,7 @@ public final class Sizes {
                             + text + "G");
         }
         BigDecimal bytes =
-                number.multiply(BigDecimal.valueOf(1L << 10 * power(unit))).setScale(0, RoundingMode.CEILING);
+                number.multiply(BigDecimal.valueOf(1L << (10 * power(unit)))).setScale(0, RoundingMode.CEILING);
         if (bytes.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) > 0) {
             throw new IllegalArgumentException("that size is too large; the most is just under 8 EiB");
         }
@@ -39,7 +39,7 @@ public final class Sizes {
     /** Returns the shortest spelling that reads back as exactly this size. */
     public static String spell(Bytes size) {
         int power = size.count() == 0 ? 0 : Long.numberOfTrailingZeros(size.count()) / 10;
-        return (size.count() >> 10 * power)
+        return (size.count() >> (10 * power))
                 + (power == 0 ? "B" : PREFIXES.substring(power - 1, power).toUpperCase(Locale.ROOT));
     }
 
