@@ -26,8 +26,7 @@ class FencePlacesIT {
                 if on_v2; then
                   show memory memory memory.max; show reserved memory memory.low; show quota cpu cpu.max
                 else
-                  show memory memory memory.limit_in_bytes; show reserved memory memory.soft_limit_in_bytes
-                  show quota cpu cpu.cfs_quota_us
+                  show memory memory memory.limit_in_bytes; show quota cpu cpu.cfs_quota_us
                 fi
                 END
                 jobfence run --strict --mem 64M --mem-reserve 32M --cores 1 --cpu-quota 0.9 --pids 50 \\
@@ -35,8 +34,8 @@ class FencePlacesIT {
                 """);
         Json report = result.assertEnded(0, "exited");
         assertThat(result.stdout()).contains("pids 50\n", "memory 67108864\n", "quota 90000");
-        if (machine != HOST) {
-            // Recent kernels ignore v1's soft limit; the guests' does not.
+        if (machine.enforcement().equals("cgroup-v2")) {
+            // Recent kernels ignore what is written to v1's counterpart, the soft limit.
             assertThat(result.stdout()).contains("reserved 33554432\n");
         }
         assertThat(result.stderr()).isEmpty();

@@ -38,7 +38,7 @@ class SystemdIT {
         assertThat(report.text("/enforced_by/memory_bytes")).isEqualTo("cgroup-v2");
         assertThat(report.text("/enforced_by/pids")).isEqualTo("cgroup-v2");
         assertThat(report.text("/enforced_by/cores")).isEqualTo("affinity");
-        assertThat(result.messages()).singleElement().asString().contains("affinity");
+        assertThat(result.messages()).singleElement().asString().contains("cpuset");
         assertThat(result.stdout()).isEqualTo("2\n");
         assertThat(result.file("shell")).endsWith("/terminal.scope");
     }

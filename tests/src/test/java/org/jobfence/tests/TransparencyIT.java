@@ -85,9 +85,7 @@ class TransparencyIT {
                 arguments("a scheduler's address-space limit", "ulimit -v 1000000; $fence inherited", "1024000000"),
                 arguments("a large stack limit", "ulimit -v 1000000 -s 500000; $fence inherited", "512000000"),
                 arguments(
-                        "ignored signals",
-                        "env --ignore-signal=HUP,INT,PIPE,CHLD,USR2 $fence inherited",
-                        "0011803\n"),
+                        "ignored signals", "env --ignore-signal=HUP,INT,PIPE,CHLD,USR2 $fence inherited", "0011803\n"),
                 arguments(
                         "blocked signals",
                         "env --block-signal=TERM,USR1,CHLD $fence inherited",
