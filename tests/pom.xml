@@ -45,7 +45,7 @@
               junit.jupiter.execution.parallel.enabled = true
               junit.jupiter.execution.parallel.mode.default = concurrent
               junit.jupiter.execution.parallel.config.strategy = fixed
-              junit.jupiter.execution.parallel.config.fixed.parallelism = 200
+              junit.jupiter.execution.parallel.config.fixed.parallelism = 500
               junit.jupiter.extensions.autodetection.enabled = true
               jqwik.database =
             </configurationParameters>

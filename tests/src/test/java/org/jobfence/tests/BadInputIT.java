@@ -42,7 +42,7 @@ class BadInputIT {
             --numa far                    | interleave
             --on-oom retry                | continue
             --id ../up                    | ../up
-            --id ..                       | ..
+            --id=a,b                      | a,b
             --memory 1G                   | --memory
             --report missing/report.json  | missing/report.json
             --report /proc/report.json    | /proc/report.json

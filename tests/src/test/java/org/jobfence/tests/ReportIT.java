@@ -60,6 +60,12 @@ class ReportIT {
     }
 
     @On(HOST)
+    void reportOnStandardOutputKeepsItsPlaceInTheStream(Machine machine) {
+        Result result = machine.run("{ jobfence run --report /dev/stdout -- echo before; echo after; } >out");
+        assertThat(result.file("out")).startsWith("before\n{").endsWith("}\nafter");
+    }
+
+    @On(HOST)
     void reportPathIsBytesAndTheCallersUmaskApplies(Machine machine) {
         Result result = machine.run("""
                 umask 027

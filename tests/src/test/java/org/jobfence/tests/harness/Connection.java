@@ -8,12 +8,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /** Talks to {@code tests/machine/serve} on one machine, a script at a time. */
 final class Connection {
-    private static final Semaphore WORKING_GUESTS = new Semaphore(Integer.getInteger("jobfence.guests", 2), true);
+    private static final Turns HOST_TURNS = new Turns(1);
+    private static final Turns GUEST_TURNS = new Turns(Integer.getInteger("jobfence.guests", 2));
     private static final String GUEST_SECONDS = "5400";
 
     private final String name;
@@ -28,17 +28,20 @@ final class Connection {
         this.user = user;
     }
 
-    synchronized Result run(String script) {
-        int turns = guestOptions.isEmpty() ? 0 : 1;
-        if (turns > 0) {
-            WORKING_GUESTS.acquireUninterruptibly();
+    Result run(String script) {
+        Turns turns = guestOptions.isEmpty() ? HOST_TURNS : GUEST_TURNS;
+        try {
+            turns.take(name);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException("interrupted while waiting for " + name, e);
         }
         try {
             return exchange(script);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         } finally {
-            WORKING_GUESTS.release(turns);
+            turns.giveBack(name);
         }
     }
 
