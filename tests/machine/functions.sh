@@ -112,10 +112,14 @@ inside() (
 
 # leave_free MIB NODE: takes the rest of the node's memory as huge pages until the script ends. Unlike a process
 # that fills memory, this is quick and gives the OOM killer no second victim.
+# shellcheck disable=SC2154 # the trap sets its own variable
 leave_free() {
   local node=/sys/devices/system/node/node$2 available
   in_guest || { echo "leave_free is for guests only" >&2; return 1; }
-  trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
+  # Cgroup v1 cannot keep a job out of swap when a whole node runs short.
+  mapfile -t swap_devices < <(swapon --noheadings --show=NAME)
+  trap 'echo 0 >/proc/sys/vm/nr_hugepages; for device in "${swap_devices[@]}"; do swapon "$device"; done' EXIT
+  swapoff --all
   available=$(awk '/MemFree|ctive\(file\)/ { kib += $4 } END { print int(kib / 1024) }' "$node/meminfo")
   echo $(((available - $1) / 2)) >"$node/hugepages/hugepages-2048kB/nr_hugepages"
 }
