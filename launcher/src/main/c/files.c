@@ -27,9 +27,19 @@ static int create_temporary(const char *path, const char *suffix) {
     return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
+/* A stream that the caller has open is shared, not reopened, or each would write over the other. */
+static int open_stream(const char *path) {
+    struct stat file, held;
+    for (int descriptor = 1; descriptor < 256 && !stat(path, &file); descriptor++) {
+        bool same = !fstat(descriptor, &held) && held.st_dev == file.st_dev && held.st_ino == file.st_ino;
+        if (same && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) return dup(descriptor);
+    }
+    return open(path, O_WRONLY | O_APPEND | O_NOCTTY);
+}
+
 int prepare_file(const char *path, const char *suffix) {
     if (is_stream(path)) {
-        int stream = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        int stream = open_stream(path);
         if (stream < 0) return errno;
         prepared_stream = above_stdio(stream);
         return 0;

@@ -33,8 +33,9 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
 
     /** Refuses a fence with gaps, if the rules are strict. */
     public static void requireWhole(Coverage coverage, Rules rules) throws FenceException {
-        if (rules.strict() && !coverage.gaps().isEmpty()) {
-            throw new FenceException("the job was not run, because strict enforcement is asked for and "
+        if (rules.strictness().isPresent() && !coverage.gaps().isEmpty()) {
+            throw new FenceException("the job was not run, because of "
+                    + rules.strictness().get() + ". Without that it would have run with this warning: "
                     + String.join(" Also, ", coverage.gaps()));
         }
     }

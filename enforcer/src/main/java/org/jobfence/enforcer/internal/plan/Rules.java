@@ -10,14 +10,14 @@ import org.jobfence.numa.internal.Strategy;
 /**
  * What the site has decided for all jobs.
  *
- * @param strict whether a limit that cannot be fully enforced is refused rather than warned of
+ * @param strictness who asks that a limit which cannot be fully enforced be refused, rather than warned of
  * @param mayLeaveRestrictedCgroup whether a fence may go outside a cgroup that restricts its caller
  */
-public record Rules(Killing killing, Sharing sharing, boolean strict, boolean mayLeaveRestrictedCgroup) {
+public record Rules(Killing killing, Sharing sharing, Optional<String> strictness, boolean mayLeaveRestrictedCgroup) {
     public static final Rules DEFAULT = new Rules(
             new Killing(Signal.TERMINATE, Duration.ofSeconds(5), Duration.ofSeconds(2)),
             new Sharing(IdSet.EMPTY, Bytes.ZERO, Strategy.PACK, Optional.empty(), false),
-            false,
+            Optional.empty(),
             false);
 
     /**
@@ -41,7 +41,7 @@ public record Rules(Killing killing, Sharing sharing, boolean strict, boolean ma
             Optional<Bytes> memoryPerCore,
             boolean bookIdleCores) {}
 
-    public Rules strictly() {
-        return new Rules(killing, sharing, true, mayLeaveRestrictedCgroup);
+    public Rules strictly(String origin) {
+        return new Rules(killing, sharing, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup);
     }
 }

@@ -97,7 +97,7 @@ final class Arguments {
                 operands.isEmpty() ? "" : operands.get(0).toString(),
                 caller,
                 SitePolicy.apply(config, wish(), machine),
-                has("--strict") ? config.rules().strictly() : config.rules(),
+                has("--strict") ? config.rules().strictly("--strict") : config.rules(),
                 false);
     }
 

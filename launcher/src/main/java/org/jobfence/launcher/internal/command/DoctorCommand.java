@@ -133,8 +133,10 @@ final class DoctorCommand implements Command {
         }
         if (site.kind() == Site.Kind.POLLING) {
             remedies.add("No cgroup can be used: " + site.obstacle() + "."
-                    + (config.rules().strict() ? " The site config is strict, so jobs are refused." : ""));
-            jobsCanRun &= !config.rules().strict();
+                    + (config.rules().strictness().isPresent()
+                            ? " The site config is strict, so jobs are refused."
+                            : ""));
+            jobsCanRun &= config.rules().strictness().isEmpty();
         } else if (!missing.isEmpty()) {
             remedies.add(
                     "An administrator can provide " + String.join(" and ", missing) + ": "

@@ -143,7 +143,8 @@ final class ConfigFile {
                 throw new FenceException("the site config " + path + " is over the limit of " + new Bytes(MOST_BYTES)
                         + ". Is it the right file?");
             }
-            return new String(bytes, UTF_8);
+            String text = new String(bytes, UTF_8);
+            return text.startsWith("\uFEFF") ? text.substring(1) : text;
         } catch (IOException unreadable) {
             throw new FenceException(
                     "cannot read the site config " + unreadable.getMessage() + ". Correct " + SiteConfig.VARIABLE

@@ -62,7 +62,9 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                         file.get("kill.grace", Durations::parse).orElse(killing.grace()),
                         file.get("kill.oom_grace", Durations::parse).orElse(killing.oomGrace())),
                 Rules.DEFAULT.sharing(),
-                file.get("enforcement.strict", Numbers::yesOrNo).orElse(false),
+                file.get("enforcement.strict", Numbers::yesOrNo)
+                        .filter(strict -> strict)
+                        .map(strict -> file.origin("enforcement.strict")),
                 file.get("enforcement.leave_restricted_cgroup", Numbers::yesOrNo)
                         .orElse(false));
     }
