@@ -25,6 +25,8 @@ public final class Resource<T> {
     public static final Resource<Bytes> SWAP = new Resource<>("swap_bytes", "swap limit", Bytes.class);
     /** A number of free physical cores, each with all its threads. */
     public static final Resource<Integer> CORES = new Resource<>("cores", "number of cores", Integer.class);
+    /** Enough free whole cores to hold this many threads, instead of {@link #CORES}. */
+    public static final Resource<Integer> THREADS = new Resource<>("threads", "number of threads", Integer.class);
     /** Exactly these CPUs, instead of {@link #CORES}. */
     public static final Resource<IdSet> CPUS = new Resource<>("cpus", "CPU list", IdSet.class);
     /** A share of CPU time, without pinning. */

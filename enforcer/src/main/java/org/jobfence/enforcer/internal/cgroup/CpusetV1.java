@@ -7,17 +7,20 @@ import org.jobfence.numa.IdSet;
 /** Cpusets on cgroup v1, which take no process until both lists are set. */
 public record CpusetV1(CgroupDir dir, Settings settings) implements CpusetController {
     @Override
-    public void confine(IdSet cpus, IdSet nodes) throws IOException {
-        set("cpus", cpus);
-        set("mems", nodes);
+    public void pin(IdSet cpus) throws IOException {
+        settings.set(dir, "cpuset.cpus", orInherited("cpuset.cpus", cpus));
     }
 
-    private void set(String list, IdSet wanted) throws IOException {
-        String file = "cpuset." + list;
-        if (wanted.isEmpty()) {
-            dir.write(file, dir.parent().flatMap(outer -> outer.read(file)).orElse(""));
-        } else {
-            settings.set(dir, file, wanted);
-        }
+    @Override
+    public void confineMemory(IdSet nodes) throws IOException {
+        String wanted = orInherited("cpuset.mems", nodes);
+        dir.write("cpuset.mems", wanted);
+        Settings.readBack(dir, "cpuset.mems", wanted);
+    }
+
+    private String orInherited(String file, IdSet wanted) {
+        return wanted.isEmpty()
+                ? dir.parent().flatMap(outer -> outer.read(file)).orElse("")
+                : wanted.toString();
     }
 }

@@ -7,15 +7,18 @@ import org.jobfence.numa.IdSet;
 /** Cpusets on cgroup v2, where a parent may grant less than was written. */
 public record CpusetV2(CgroupDir dir, Settings settings) implements CpusetController {
     @Override
-    public void confine(IdSet cpus, IdSet nodes) throws IOException {
-        set("cpuset.cpus", cpus);
-        set("cpuset.mems", nodes);
+    public void pin(IdSet cpus) throws IOException {
+        if (!cpus.isEmpty()) {
+            dir.write("cpuset.cpus", cpus);
+            settings.expect(dir, "cpuset.cpus.effective", cpus);
+        }
     }
 
-    private void set(String file, IdSet wanted) throws IOException {
-        if (!wanted.isEmpty()) {
-            dir.write(file, wanted);
-            settings.expect(dir, file + ".effective", wanted);
+    @Override
+    public void confineMemory(IdSet nodes) throws IOException {
+        if (!nodes.isEmpty()) {
+            dir.write("cpuset.mems", nodes);
+            Settings.readBack(dir, "cpuset.mems.effective", nodes);
         }
     }
 }

@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.cgroup;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -74,10 +75,17 @@ public record Layout(String name, Map<Controller, CgroupDir> dirs) {
         }
     }
 
-    public void moveIn(int pid) throws KernelException {
+    public void moveIn(int pid) throws IOException {
         for (CgroupDir dir : folders()) {
             CgroupDir leaf = dir.child(CgroupDir.LEAF);
-            (dir.isV2() && leaf.exists() ? leaf : dir).write(CgroupDir.PROCS, pid);
+            CgroupDir target = dir.isV2() && leaf.exists() ? leaf : dir;
+            try {
+                target.write(CgroupDir.PROCS, pid);
+            } catch (KernelException refused) {
+                if (!Systemd.attach(target, pid)) {
+                    throw refused;
+                }
+            }
         }
     }
 

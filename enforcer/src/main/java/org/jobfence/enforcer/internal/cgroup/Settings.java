@@ -44,12 +44,16 @@ public final class Settings {
     }
 
     void expect(CgroupDir dir, String name, Object value) throws IOException {
+        readBack(dir, name, value);
+        expected.put(dir.file(name).toString(), value.toString());
+    }
+
+    static void readBack(CgroupDir dir, String name, Object value) throws IOException {
         String found = dir.read(name).orElse("nothing");
         if (!found.equals(value.toString())) {
             throw new IOException(
                     "the kernel did not keep a limit: " + dir.file(name) + " reads " + found + ", not " + value);
         }
-        expected.put(dir.file(name).toString(), found);
     }
 
     /** Describes a limit that someone has changed or removed since. */

@@ -86,8 +86,8 @@ final class Systemd {
         }
         // Newer versions stop a scope after any OOM kill in it; older ones refuse the setting that prevents that.
         properties.add(List.of("OOMPolicy", "s", "continue"));
-        if (call(unit, properties).isPresent()) {
-            Optional<String> refusal = call(unit, properties.subList(0, properties.size() - 1));
+        if (startUnit(unit, properties).isPresent()) {
+            Optional<String> refusal = startUnit(unit, properties.subList(0, properties.size() - 1));
             if (refusal.isPresent()) {
                 throw new IOException(refusal.get());
             }
@@ -104,8 +104,28 @@ final class Systemd {
         }
     }
 
+    /** An ordinary user may not move a process from a login session into a scope, but may ask systemd to. */
+    static boolean attach(CgroupDir target, int pid) throws IOException {
+        Optional<CgroupDir> unit =
+                target.lineage().stream().filter(Systemd::isUnit).findFirst();
+        if (!target.isV2() || !isRunning() || Self.UID == 0 || unit.isEmpty()) {
+            return false;
+        }
+        String below = "/" + unit.get().path().relativize(target.path());
+        return call(List.of("AttachProcessesToUnit", "ssau", unit.get().name(), below, "1", "" + pid))
+                .isEmpty();
+    }
+
+    private static Optional<String> startUnit(String unit, List<List<String>> properties) throws IOException {
+        List<String> method = new ArrayList<>(
+                List.of("StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", "" + properties.size()));
+        properties.forEach(method::addAll);
+        method.add("0");
+        return call(method);
+    }
+
     /** Returns the refusal, if there was one. */
-    private static Optional<String> call(String unit, List<List<String>> properties) throws IOException {
+    private static Optional<String> call(List<String> method) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 "/usr/bin/busctl",
                 "--address=unix:path=" + bus(),
@@ -115,14 +135,8 @@ final class Systemd {
                 "--",
                 "org.freedesktop.systemd1",
                 "/org/freedesktop/systemd1",
-                "org.freedesktop.systemd1.Manager",
-                "StartTransientUnit",
-                "ssa(sv)a(sa(sv))",
-                unit,
-                "fail",
-                "" + properties.size()));
-        properties.forEach(command::addAll);
-        command.add("0");
+                "org.freedesktop.systemd1.Manager"));
+        command.addAll(method);
         Process busctl = new ProcessBuilder(command).redirectErrorStream(true).start();
         try (InputStream output = busctl.getInputStream()) {
             String said = new String(output.readAllBytes(), UTF_8).strip();

@@ -10,4 +10,7 @@ public sealed interface Admission {
      * @param awaited what it waits for
      */
     record Queued(String awaited) implements Admission {}
+
+    /** The job was cancelled in the queue. */
+    record Cancelled(String how) implements Admission {}
 }

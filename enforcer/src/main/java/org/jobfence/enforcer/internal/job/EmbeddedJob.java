@@ -68,7 +68,7 @@ public final class EmbeddedJob implements Watch.Listener {
         try {
             EventLoop loop = new EventLoop();
             try {
-                return launch(loop, admit(loop, builder.command().get(0), limits), builder);
+                return launch(loop, admit(loop, builder, limits), builder);
             } catch (IOException | FenceException | RuntimeException failure) {
                 loop.close();
                 throw failure;
@@ -105,13 +105,19 @@ public final class EmbeddedJob implements Watch.Listener {
         loop.stop();
     }
 
-    private static Job admit(EventLoop loop, String command, Limits limits) throws FenceException, IOException {
+    private static Job admit(EventLoop loop, ProcessBuilder builder, Limits limits) throws FenceException, IOException {
         Optional<Path> state = Optional.ofNullable(System.getenv(StateFolder.VARIABLE))
                 .filter(name -> !name.isEmpty())
                 .map(Path::of);
         JobKey key = new JobKey(Self.UID, Self.PROCESS.pid() + "-" + SERIAL.incrementAndGet());
         Request request = new Request(
-                key, Wording.printable(command), new Caller(Self.PROCESS, Self.UID), limits, Rules.DEFAULT, false);
+                key,
+                Wording.printable(builder.command().get(0)),
+                new Caller(Self.PROCESS, Self.UID),
+                name -> Optional.ofNullable(builder.environment().get(name)),
+                limits,
+                Rules.DEFAULT,
+                false);
         return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state), Machine.local()).admit(request)).job();
     }
 
@@ -150,7 +156,7 @@ public final class EmbeddedJob implements Watch.Listener {
                 gated.environment().put(name, value);
             }
         });
-        gated.environment().putAll(job.variables(builder.environment()::containsKey));
+        gated.environment().putAll(job.variables());
         return gated;
     }
 

@@ -1,7 +1,9 @@
 package org.jobfence.enforcer.internal.job;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
@@ -11,10 +13,12 @@ import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.cgroup.Mounts;
 import org.jobfence.enforcer.internal.cgroup.Site;
 import org.jobfence.enforcer.internal.cgroup.Survey;
+import org.jobfence.enforcer.internal.control.CpusetController;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Holder;
@@ -22,6 +26,9 @@ import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.ledger.Realm;
 import org.jobfence.enforcer.internal.plan.Bookings;
+import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.enforcer.internal.plan.Crowding;
+import org.jobfence.enforcer.internal.plan.JobVariables;
 import org.jobfence.enforcer.internal.plan.LimitChecks;
 import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Plan;
@@ -41,9 +48,16 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
             List<Entry> entries = Sweeper.sweep(lock);
             Bookings bookings = Bookings.seenBy(request.caller(), entries);
             Holder holder = holderFor(request, entries, bookings);
+            Optional<Cause> cancelled = ledger.read(request.key()).flatMap(Entry::cause);
+            if (cancelled.isPresent()) {
+                return new Admission.Cancelled(cancelled.get().evidence());
+            }
             Fit fit = seat(request, limits, site, bookings);
             if (fit instanceof Fit.Busy busy && request.queues()) {
-                lock.put(Entry.of(holder, limits, Optional.empty(), Layout.NONE));
+                // Rewriting the entry would wake all the others that wait.
+                if (ledger.read(request.key()).isEmpty()) {
+                    lock.put(Entry.of(holder, limits, Optional.empty(), Layout.NONE));
+                }
                 return new Admission.Queued(busy.shortage());
             }
             Plan plan = Plan.of(limits, site, placed(fit));
@@ -58,7 +72,9 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
             try {
                 Coverage coverage = fence.build(plan);
                 Plan.requireWhole(coverage, request.rules());
-                return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules()));
+                makeRoom(lock, entries, entry, request.rules());
+                Map<String, String> variables = JobVariables.of(request, bookings);
+                return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
             } catch (IOException | FenceException | RuntimeException failure) {
                 Sweeper.remove(lock, entry, fence);
                 throw failure;
@@ -77,11 +93,13 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
     }
 
     /** Gives up a place in the queue. */
-    public void withdraw(JobKey key) throws IOException {
+    public void withdraw(JobKey key) {
         try (Ledger.Lock lock = ledger.lock()) {
             if (ledger.read(key).filter(entry -> entry.placement().isEmpty()).isPresent()) {
                 lock.remove(key);
             }
+        } catch (IOException leftForTheNextSweep) {
+            // The entry is stale once its front is gone.
         }
     }
 
@@ -95,7 +113,12 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
                     Entry entry = found.withHolder(found.holder().withEnforcer(Self.PROCESS));
                     lock.put(entry);
                     return Optional.of(new Job(
-                            this, entry, new Fence(entry), found.start().get().coverage(), rules));
+                            this,
+                            entry,
+                            new Fence(entry),
+                            found.start().get().coverage(),
+                            rules,
+                            found.start().get().variables()));
                 }
             }
             return Optional.empty();
@@ -120,6 +143,28 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
                                 + ". Ask for less, or wait for its turn with --wait."
                         : "the job cannot run here: " + ((Fit.Impossible) fit).why()
                                 + ". Ask for less, or use another machine.");
+    }
+
+    /** Lets onto all their callers' nodes the confined jobs that the new one could crowd out. */
+    private void makeRoom(Ledger.Lock lock, List<Entry> before, Entry newcomer, Rules rules) throws IOException {
+        List<Entry> all = new ArrayList<>(before);
+        all.removeIf(entry -> entry.key().isSame(newcomer.key()));
+        all.add(newcomer);
+        for (Entry crowded : Crowding.crowdedOut(all, machine, rules.sharing())) {
+            // On v1 each fence inside it has its own copy of the list.
+            for (Entry member : Bookings.family(crowded, all)) {
+                Optional<CpusetController> cpuset = new Fence(member).cpuset();
+                if (cpuset.isPresent() && member.holder().front().isAlive()) {
+                    cpuset.get()
+                            .confineMemory(new Caller(
+                                            member.holder().front(),
+                                            member.key().uid())
+                                    .nodes());
+                    Placement held = member.placement().orElseThrow();
+                    lock.put(member.withPlacement(held.allowedNodes().isEmpty() ? held : Crowding.freed(held)));
+                }
+            }
+        }
     }
 
     private Fit seat(Request request, Limits limits, Site site, Bookings bookings) throws IOException {

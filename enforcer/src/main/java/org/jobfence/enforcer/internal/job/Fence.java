@@ -38,6 +38,7 @@ import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.ProcessStat;
 import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Holder;
@@ -54,7 +55,6 @@ import org.jobfence.numa.internal.Placement;
 
 /** One job's controllers: a cgroup for each where there is one, and polling for the rest. */
 public final class Fence implements AutoCloseable {
-    private static final int MPOL_BIND = 2;
     private static final int MPOL_INTERLEAVE = 3;
 
     final Layout layout;
@@ -102,7 +102,11 @@ public final class Fence implements AutoCloseable {
         plan.site().open();
         layout.create();
         Coverage coverage = limitMemory(plan.coverage());
-        confine(plan.placement());
+        Optional<CpusetController> cpuset = cpuset();
+        if (cpuset.isPresent()) {
+            cpuset.get().pin(plan.placement().cpus());
+            cpuset.get().confineMemory(plan.placement().allowedNodes());
+        }
         Optional<CpuQuota> quota = limits.get(Resource.CPU_QUOTA);
         Optional<CgroupDir> cpu = layout.dir(Controller.CPU);
         if (quota.isPresent() && cpu.isPresent()) {
@@ -120,13 +124,10 @@ public final class Fence implements AutoCloseable {
         return coverage;
     }
 
-    MemoryPolicy memoryPolicy(Placement placement) {
-        if (placement.mode() == MemoryMode.INTERLEAVE && !placement.nodes().isEmpty()) {
-            return new MemoryPolicy(MPOL_INTERLEAVE, placement.nodes());
-        }
-        boolean bind = layout.dir(Controller.CPUSET).isEmpty()
-                && !placement.allowedNodes().isEmpty();
-        return bind ? new MemoryPolicy(MPOL_BIND, placement.allowedNodes()) : new MemoryPolicy(0, IdSet.EMPTY);
+    public static MemoryPolicy memoryPolicy(Placement placement) {
+        boolean interleaved =
+                placement.mode() == MemoryMode.INTERLEAVE && !placement.nodes().isEmpty();
+        return interleaved ? new MemoryPolicy(MPOL_INTERLEAVE, placement.nodes()) : new MemoryPolicy(0, IdSet.EMPTY);
     }
 
     /** Takes a process in, unless it has moved itself, and pins it. Reads both back. */
@@ -152,6 +153,14 @@ public final class Fence implements AutoCloseable {
         if (KernelFiles.read(immunity).orElse("").startsWith("-")) {
             KernelFiles.write(immunity, "0");
         }
+    }
+
+    /** Sends the warning signal, and wakes whatever is stopped or frozen so that it can act on it. */
+    void warn(Signal signal, Optional<ProcessId> main) {
+        members.signal(signal);
+        freezer.thawAll();
+        members.signal(Signal.CONTINUE);
+        main.filter(process -> !members.contains(process.pid())).ifPresent(process -> process.signal(signal));
     }
 
     void track(ProcessId process) {
@@ -236,13 +245,9 @@ public final class Fence implements AutoCloseable {
                 : coverage.with(Resource.MEMORY_RESERVATION, Mechanism.LEDGER);
     }
 
-    private void confine(Placement placement) throws IOException {
-        Optional<CgroupDir> dir = layout.dir(Controller.CPUSET);
-        if (dir.isPresent()) {
-            CpusetController cpuset =
-                    dir.get().isV2() ? new CpusetV2(dir.get(), settings) : new CpusetV1(dir.get(), settings);
-            cpuset.confine(placement.cpus(), placement.allowedNodes());
-        }
+    Optional<CpusetController> cpuset() {
+        return layout.dir(Controller.CPUSET)
+                .map(dir -> dir.isV2() ? new CpusetV2(dir, settings) : new CpusetV1(dir, settings));
     }
 
     private static boolean hostHasSwap() {

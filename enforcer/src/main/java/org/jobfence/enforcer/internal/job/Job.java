@@ -6,7 +6,6 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
@@ -14,7 +13,6 @@ import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Processes;
-import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
@@ -34,12 +32,14 @@ public final class Job {
     private final Enforcer enforcer;
     private final Fence fence;
     private final Rules rules;
+    private final Map<String, String> variables;
     private final boolean adopted;
     private Coverage coverage;
     private Entry entry;
     private Moment anchoredAt = Moment.now();
 
-    Job(Enforcer enforcer, Entry entry, Fence fence, Coverage coverage, Rules rules) {
+    Job(Enforcer enforcer, Entry entry, Fence fence, Coverage coverage, Rules rules, Map<String, String> variables) {
+        this.variables = variables;
         this.enforcer = enforcer;
         this.entry = entry;
         this.fence = fence;
@@ -65,13 +65,13 @@ public final class Job {
     }
 
     public Fence.MemoryPolicy memoryPolicy() {
-        return fence.memoryPolicy(placement());
+        return Fence.memoryPolicy(placement());
     }
 
     /** Takes the news that the job could not set its memory policy, and returns the warning. */
     public String memoryPolicyRefused(int errno) throws FenceException {
         String gap = "the job may not set a memory policy (" + KernelException.describe(errno)
-                + "), so its memory is not kept to NUMA "
+                + "), so its memory is not interleaved over NUMA "
                 + Wording.ids("node", memoryPolicy().nodes()) + ".";
         coverage = coverage.without(Resource.NUMA, gap);
         Plan.requireWhole(coverage, rules);
@@ -79,8 +79,8 @@ public final class Job {
     }
 
     /** Returns the variables to set for the job. */
-    public Map<String, String> variables(Predicate<String> isSet) {
-        return Map.of("JOBFENCE_JOB_ID", entry.key().id());
+    public Map<String, String> variables() {
+        return variables;
     }
 
     /** Takes in the main process, which must be held before its first instruction until this returns. */
@@ -97,7 +97,8 @@ public final class Job {
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             entry = refresh()
                     .withMembers(fence.anchors())
-                    .withStart(new Start(main, Moment.now(), fence.reapedSoFar(), coverage, fence.settings()));
+                    .withStart(
+                            new Start(main, Moment.now(), fence.reapedSoFar(), coverage, fence.settings(), variables));
             lock.put(entry);
         }
     }
@@ -146,14 +147,6 @@ public final class Job {
 
     void amend(UnaryOperator<Entry> change) {
         entry = enforcer.ledger().amend(entry, change);
-    }
-
-    /** Sends the warning signal, and wakes whatever is stopped or frozen so that it can act on it. */
-    void warn(Signal signal) {
-        fence.members.signal(signal);
-        fence.freezer.thawAll();
-        fence.members.signal(Signal.CONTINUE);
-        main().filter(process -> !fence.members.contains(process.pid())).ifPresent(process -> process.signal(signal));
     }
 
     /** Without a cgroup, only the ledger can lead a later sweep to processes that have lost their parents. */

@@ -70,8 +70,10 @@ public final class Watch {
     void start() {
         sampler.start();
         deadlines.arm(job.entry());
-        // An enforcer before us may have begun to end the job.
-        job.entry().cause().ifPresent(cause -> drain(job.killing().grace()));
+        // An enforcer before us may have begun to end the job, or it was cancelled before it ever ran.
+        job.entry()
+                .cause()
+                .ifPresent(cause -> drain(job.wasAdopted() ? job.killing().grace() : Duration.ZERO));
     }
 
     /** Takes the news that the main process is gone. */
@@ -124,8 +126,8 @@ public final class Watch {
         if (draining) {
             return;
         }
-        job.amend(entry -> entry.withCause(cause));
-        warning.ifPresent(signal -> job.warn(signal));
+        job.amend(entry -> entry.withCause(cause).withPauses(entry.pauses().ended(Moment.now())));
+        warning.ifPresent(signal -> job.fence().warn(signal, job.main()));
         drain(grace);
     }
 
@@ -170,6 +172,10 @@ public final class Watch {
         if (!concluded && checkedAt.isOlderThan(BREACH_CHECK)) {
             checkedAt = Moment.now();
             checkFence();
+            // The kill command ends the job itself, unless it dies first.
+            if (!draining && job.refresh().cause().isPresent()) {
+                drain(job.killing().grace());
+            }
         }
     }
 

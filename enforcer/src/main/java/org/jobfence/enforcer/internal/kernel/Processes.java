@@ -42,6 +42,12 @@ public final class Processes {
         pidfd.ifPresent(Descriptor::close);
     }
 
+    /** Tells whether all its uids are this one, so that it is neither another's nor a setuid program. */
+    public static boolean belongsWhollyTo(int pid, int uid) {
+        String one = Integer.toUnsignedString(uid);
+        return Fields.read(file(pid, "status")).text("Uid").orElse("").equals(String.join("\t", one, one, one, one));
+    }
+
     public static List<Integer> threads(int pid) {
         return KernelFiles.numberedEntries(file(pid, "task"));
     }

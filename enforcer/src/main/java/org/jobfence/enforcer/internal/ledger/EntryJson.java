@@ -170,7 +170,8 @@ final class EntryJson {
                 .put("enforcement", start.coverage().overall())
                 .put("enforced_by", start.coverage().heldBy())
                 .put("warnings", start.coverage().gaps())
-                .put("settings", start.settings());
+                .put("settings", start.settings())
+                .put("variables", start.variables());
     }
 
     private static Start start(JsonObject json) {
@@ -179,17 +180,21 @@ final class EntryJson {
         for (String key : mechanisms.keys()) {
             heldBy.put(key, mechanisms.constant(key, Mechanism.class));
         }
-        Map<String, String> settings = new LinkedHashMap<>();
-        JsonObject values = json.object("settings");
-        for (String file : values.keys()) {
-            settings.put(file, values.text(file));
-        }
         return new Start(
                 process(json.object("main")),
                 moment(json, "at_nanos"),
                 json.duration("reaped_before_seconds"),
                 new Coverage(
                         json.constant("enforcement", Mechanism.class), heldBy, json.list("warnings", String.class)),
-                settings);
+                texts(json.object("settings")),
+                texts(json.object("variables")));
+    }
+
+    private static Map<String, String> texts(JsonObject json) {
+        Map<String, String> texts = new LinkedHashMap<>();
+        for (String key : json.keys()) {
+            texts.put(key, json.text(key));
+        }
+        return texts;
     }
 }

@@ -36,6 +36,11 @@ public final class Ledger {
         return folder;
     }
 
+    /** Returns a value that changes when an entry is written or removed. */
+    public long stamp() {
+        return folder.toFile().lastModified();
+    }
+
     public Lock lock() throws IOException {
         return new Lock(PATIENCE);
     }
@@ -122,10 +127,17 @@ public final class Ledger {
         }
 
         public void put(Entry entry) throws IOException {
-            AtomicFile.write(
-                    folder.resolve(entry.key().fileName()),
-                    folder.resolve(TEMPORARY),
-                    EntryJson.write(entry).toLine());
+            try {
+                AtomicFile.write(
+                        folder.resolve(entry.key().fileName()),
+                        folder.resolve(TEMPORARY),
+                        EntryJson.write(entry).toLine());
+            } catch (IOException failure) {
+                throw new IOException(
+                        "cannot write to the ledger in " + folder + " (" + failure.getMessage()
+                                + "); check its free space, and ulimit -f",
+                        failure);
+            }
         }
 
         public void remove(JobKey key) throws IOException {

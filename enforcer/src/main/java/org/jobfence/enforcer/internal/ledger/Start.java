@@ -10,6 +10,12 @@ import org.jobfence.enforcer.internal.kernel.ProcessId;
  *
  * @param reapedBefore CPU time of the children that the front had waited for by then
  * @param settings each limit file and the value that was read back
+ * @param variables what jobfence set in the job's environment
  */
 public record Start(
-        ProcessId main, Moment at, Duration reapedBefore, Coverage coverage, Map<String, String> settings) {}
+        ProcessId main,
+        Moment at,
+        Duration reapedBefore,
+        Coverage coverage,
+        Map<String, String> settings,
+        Map<String, String> variables) {}

@@ -2,7 +2,10 @@ package org.jobfence.enforcer.internal.outcome;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.function.Supplier;
 import org.jobfence.enforcer.Outcome;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
@@ -10,7 +13,11 @@ import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.plan.Pinning;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Placement;
+import org.jobfence.numa.internal.Topology;
 
 /**
  * Why a job ended.
@@ -89,6 +96,21 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         findings.breach().ifPresent(warnings::add);
         survivorWarning().ifPresent(warnings::add);
         return warnings;
+    }
+
+    /** Returns the share of a pinned job's memory that lay on the nodes of its CPUs, when its need was highest. */
+    public OptionalDouble localShare(Supplier<Topology> machine) {
+        IdSet cpus = entry.placement().map(Placement::cpus).orElse(IdSet.EMPTY);
+        Map<Integer, Bytes> perNode = figures.memoryPerNode();
+        long all = perNode.values().stream().mapToLong(Bytes::count).sum();
+        if (!Pinning.isAskedIn(entry.limits()) || all == 0) {
+            return OptionalDouble.empty();
+        }
+        long local = machine.get().nodes().stream()
+                .filter(node -> node.cpus().intersects(cpus))
+                .mapToLong(node -> perNode.getOrDefault(node.id(), Bytes.ZERO).count())
+                .sum();
+        return OptionalDouble.of((double) local / (double) all);
     }
 
     public Optional<String> survivorWarning() {

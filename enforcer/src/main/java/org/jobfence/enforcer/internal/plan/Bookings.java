@@ -2,6 +2,7 @@ package org.jobfence.enforcer.internal.plan;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -80,6 +81,15 @@ public final class Bookings {
                 : Optional.of(enclosing.get(0).key());
     }
 
+    /** Returns the variables that jobfence, not the user, has set in the caller's environment. */
+    public Map<String, String> inheritedVariables() {
+        Map<String, String> inherited = new HashMap<>();
+        for (Entry outer : enclosing) {
+            outer.start().ifPresent(start -> start.variables().forEach(inherited::putIfAbsent));
+        }
+        return inherited;
+    }
+
     boolean isNested() {
         return !enclosing.isEmpty();
     }
@@ -140,6 +150,20 @@ public final class Bookings {
         return taken;
     }
 
+    /** Returns the home nodes of each job whose memory nothing limits; an empty set for one that has no home. */
+    List<IdSet> unlimitedHomes() {
+        List<IdSet> homes = new ArrayList<>();
+        for (Entry entry : entries) {
+            if (entry.placement().isPresent()
+                    && !entry.limits().has(Resource.MEMORY)
+                    && outersOf(entry).stream()
+                            .noneMatch(outer -> outer.limits().has(Resource.MEMORY))) {
+                homes.add(entry.placement().get().nodes());
+            }
+        }
+        return homes;
+    }
+
     /** Returns the jobs that began to wait before this one, for the same cores and memory. */
     List<Entry> queuedBefore(JobKey key) {
         List<Entry> earlier = new ArrayList<>();
@@ -162,6 +186,19 @@ public final class Bookings {
             }
         }
         return false;
+    }
+
+    /** Returns the job and those inside it, outermost first. */
+    public static List<Entry> family(Entry job, List<Entry> entries) {
+        List<Entry> family = new ArrayList<>(List.of(job));
+        for (Entry entry : entries) {
+            Optional<JobKey> outer = entry.holder().enclosing();
+            if (outer.isPresent()
+                    && family.stream().anyMatch(member -> member.key().isSame(outer.get()))) {
+                family.add(entry);
+            }
+        }
+        return family;
     }
 
     private List<Entry> outersOf(Entry inner) {

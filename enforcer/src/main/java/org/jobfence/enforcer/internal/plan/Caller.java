@@ -29,6 +29,13 @@ public record Caller(ProcessId process, int uid) {
         return ancestry;
     }
 
+    /** Returns the process with this pid, if it is the caller's child. */
+    public Optional<ProcessId> child(int pid) {
+        return ProcessStat.read(pid)
+                .filter(stat -> stat.parent() == process.pid())
+                .map(ProcessStat::id);
+    }
+
     public IdSet cpus() throws KernelException {
         return Processes.affinity(process.pid());
     }

@@ -16,8 +16,7 @@ import org.jobfence.numa.internal.Topology;
  */
 public record Charge(double cores, Optional<Bytes> memory, Optional<Bytes> memoryPerCore) {
     public static Charge of(Limits limits, Rules.Sharing sharing, Supplier<Topology> machine) {
-        double cores = limits.get(Resource.CORES)
-                .or(() -> limits.get(Resource.CPUS).map(cpus -> machine.get().coreCount(cpus)))
+        double cores = Pinning.cores(limits, machine)
                 .map(Integer::doubleValue)
                 .orElse(limits.get(Resource.CPU_QUOTA).map(CpuQuota::cpus).orElse(1.0));
         Optional<Bytes> memory = requestedMemory(limits);

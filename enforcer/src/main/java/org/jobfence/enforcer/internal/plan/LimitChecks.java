@@ -1,6 +1,7 @@
 package org.jobfence.enforcer.internal.plan;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
@@ -22,6 +23,7 @@ public final class LimitChecks {
         within(limits, Resource.MEMORY_RESERVATION, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.SWAP, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.CORES, 1, 65_536);
+        within(limits, Resource.THREADS, 1, 65_536);
         within(limits, Resource.PROCESSES, 1, MOST_PIDS);
         within(limits, Resource.WALL_TIME, Duration.ofMillis(1), LONGEST);
         within(limits, Resource.CPU_TIME, Duration.ofMillis(1), LONGEST);
@@ -30,8 +32,9 @@ public final class LimitChecks {
     /** Returns the limits, with no swap where a memory limit leaves that unsaid. */
     public static Limits checked(Limits limits) throws FenceException {
         checkRanges(limits);
-        if (limits.has(Resource.CORES) && limits.has(Resource.CPUS)) {
-            throw new FenceException(origin(limits, Resource.CORES) + " and " + origin(limits, Resource.CPUS)
+        List<Resource<?>> pinnings = Pinning.askedIn(limits);
+        if (pinnings.size() > 1) {
+            throw new FenceException(origin(limits, pinnings.get(0)) + " and " + origin(limits, pinnings.get(1))
                     + " both say where the job runs. Give only one.");
         }
         if (limits.get(Resource.CPUS).filter(IdSet::isEmpty).isPresent()) {

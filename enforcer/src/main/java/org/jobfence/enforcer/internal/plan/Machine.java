@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.function.Supplier;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Topology;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +26,14 @@ public final class Machine implements Supplier<Topology> {
         Topology known = topology == null ? Topology.read(sysroot) : topology;
         topology = known;
         return known;
+    }
+
+    /** Answers without reading the topology. */
+    public boolean hasSeveralNodes() {
+        return IdSet.parse(KernelFiles.read(sysroot.resolve("sys/devices/system/node/online"))
+                                .orElse(""))
+                        .size()
+                > 1;
     }
 
     @Override

@@ -28,7 +28,9 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
             wanted.add(Controller.CPU);
         }
         Site site = anywhere.only(wanted);
-        return new Plan(limits, site, placement, cover(limits, site));
+        // A memory policy could confine the job too, but could never be lifted for a neighbour's sake.
+        boolean confinable = site.parents().containsKey(Controller.CPUSET);
+        return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site));
     }
 
     /** Refuses a fence with gaps, if the rules are strict. */
@@ -52,13 +54,12 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         hold.accept(Resource.MEMORY, memory);
         hold.accept(Resource.MEMORY_RESERVATION, memory.isCgroup() ? memory : Mechanism.LEDGER);
         hold.accept(Resource.SWAP, memory);
-        hold.accept(Resource.CORES, cpuset);
-        hold.accept(Resource.CPUS, cpuset);
+        Pinning.askedIn(limits).forEach(pinning -> hold.accept(pinning, cpuset));
         hold.accept(Resource.WALL_TIME, Mechanism.TIMER);
         hold.accept(Resource.CPU_TIME, site.version(Controller.CPUACCT).orElse(Mechanism.POLLING));
         List<String> shortfalls = new ArrayList<>();
         List<String> missing = new ArrayList<>();
-        if ((limits.has(Resource.CORES) || limits.has(Resource.CPUS)) && !cpuset.isCgroup()) {
+        if (Pinning.isAskedIn(limits) && !cpuset.isCgroup()) {
             shortfalls.add("the job could widen its own pinning");
             missing.add(Controller.CPUSET.kernelName());
         }

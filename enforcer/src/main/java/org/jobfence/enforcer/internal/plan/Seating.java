@@ -50,20 +50,14 @@ public final class Seating {
         this.bookings = bookings;
     }
 
-    /** Tells whether the job needs anything that another could hold, or any say in where it runs. */
-    public static boolean isNeeded(Limits limits, Rules.Sharing sharing) {
-        NumaPolicy policy = limits.get(Resource.NUMA).orElse(NumaPolicy.LOCAL);
-        return limits.has(Resource.CORES)
-                || limits.has(Resource.CPUS)
-                || limits.has(Resource.MEMORY_RESERVATION)
-                || policy == NumaPolicy.SPREAD
-                || policy == NumaPolicy.INTERLEAVE
-                || !sharing.reservedCpus().isEmpty();
+    /** On a NUMA machine every job counts, since its memory can fill the nodes of a confined one. */
+    private boolean isNeeded() {
+        return takesSomething() || !sharing.reservedCpus().isEmpty() || machine.hasSeveralNodes();
     }
 
     /** Places the job among the others, within what its caller may use. */
     public Fit place(Request request, Optional<CgroupDir> memoryParent) throws IOException {
-        if (!isNeeded(limits, sharing)) {
+        if (!isNeeded()) {
             return new Fit.Placed(NOWHERE);
         }
         Optional<Bytes> ceiling = Stream.of(
@@ -78,27 +72,25 @@ public final class Seating {
             return new Fit.Busy(Wording.count(ahead.size(), "job") + " came first, and job "
                     + ahead.get(0).key().id() + " is next");
         }
+        if (fit instanceof Fit.Placed placed && Crowding.isExposed(placed.placement(), bookings.unlimitedHomes())) {
+            return new Fit.Placed(Crowding.freed(placed.placement()));
+        }
         return fit instanceof Fit.Busy busy ? new Fit.Busy(busy.shortage() + holders()) : fit;
     }
 
     /** Places the job as the only one on the machine. */
     public Fit placeAlone() throws IOException {
-        IdSet cpus = machine.topology().onlineCpus();
-        return isNeeded(limits, sharing) ? place(cpus, IdSet.EMPTY, Optional.empty()) : new Fit.Placed(NOWHERE);
+        return place(machine.topology().onlineCpus(), IdSet.EMPTY, Optional.empty());
     }
 
     private boolean takesSomething() {
-        return limits.has(Resource.CORES) || limits.has(Resource.CPUS) || limits.has(Resource.MEMORY_RESERVATION);
+        return Pinning.isAskedIn(limits) || limits.has(Resource.MEMORY_RESERVATION);
     }
 
     private Fit place(IdSet callerCpus, IdSet callerNodes, Optional<Bytes> ceiling) throws IOException {
         Topology topology = machine.topology();
         IdSet cpus = callerCpus.intersect(topology.onlineCpus()).minus(sharing.reservedCpus());
-        CpuDemand cpuDemand = limits.get(Resource.CORES)
-                .<CpuDemand>map(CpuDemand.Cores::new)
-                .orElse(limits.get(Resource.CPUS)
-                        .<CpuDemand>map(CpuDemand.Exact::new)
-                        .orElse(new CpuDemand.Any()));
+        CpuDemand cpuDemand = Pinning.demand(limits);
         boolean pinned = !(cpuDemand instanceof CpuDemand.Any);
         // The job around a nested one has been charged for its memory already.
         int idleCores = sharing.bookIdleCores() && pinned && !bookings.isNested()

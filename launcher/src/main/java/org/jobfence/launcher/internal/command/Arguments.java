@@ -76,6 +76,18 @@ final class Arguments {
         return operands;
     }
 
+    /** Returns the job that the first operand names. */
+    String jobId() throws FenceException {
+        if (operands.isEmpty()) {
+            throw new FenceException("name the job by its id; jobfence status lists them.");
+        }
+        try {
+            return JobKey.requirePlain(operands.get(0).decoded().strip());
+        } catch (IllegalArgumentException unfit) {
+            throw new FenceException(operands.get(0) + ": " + unfit.getMessage() + ".", unfit);
+        }
+    }
+
     Wish wish() throws FenceException {
         Wish wish = Wish.NOTHING;
         for (LimitOption option : LimitOption.values()) {
@@ -89,16 +101,18 @@ final class Arguments {
     }
 
     /** Returns the request that the options make under the site's policy. */
-    Request request(Caller caller, SiteConfig config, Machine machine) throws FenceException {
+    Request request(Invocation call, SiteConfig config, Machine machine) throws FenceException {
+        Caller caller = call.caller();
         String id = value("--id", JobKey::requirePlain)
                 .orElse(Integer.toString(caller.process().pid()));
         return new Request(
                 new JobKey(caller.uid(), id),
                 operands.isEmpty() ? "" : operands.get(0).toString(),
                 caller,
+                name -> call.hello().variable(name).map(RawText::decoded),
                 SitePolicy.apply(config, wish(), machine),
                 has("--strict") ? config.rules().strictly("--strict") : config.rules(),
-                false);
+                has("--wait"));
     }
 
     private String asTyped(String option) {

@@ -11,7 +11,8 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** Chooses the command that the arguments name. Only its own syntax is built, which keeps a job's start short. */
 public final class Commands {
-    private static final List<String> NAMES = List.of("run", "explain", "doctor");
+    private static final List<String> NAMES =
+            List.of("run", "explain", "status", "topology", "suspend", "resume", "kill", "attach", "doctor");
 
     private Commands() {}
 
@@ -34,6 +35,10 @@ public final class Commands {
         return switch (first) {
             case "run" -> new RunCommand(call, arguments);
             case "explain" -> new ExplainCommand(call, arguments);
+            case "status" -> new StatusCommand(call, arguments);
+            case "topology" -> new TopologyCommand(call, arguments);
+            case "suspend", "resume", "kill" -> new ControlCommand(call, arguments, first);
+            case "attach" -> new AttachCommand(call, arguments);
             default -> new DoctorCommand(call);
         };
     }
@@ -42,6 +47,10 @@ public final class Commands {
         return switch (name) {
             case "run" -> RunCommand.syntax();
             case "explain" -> ExplainCommand.syntax();
+            case "status" -> StatusCommand.syntax();
+            case "topology" -> TopologyCommand.syntax();
+            case "suspend", "resume", "kill" -> ControlCommand.syntax(name);
+            case "attach" -> AttachCommand.syntax();
             default -> DoctorCommand.syntax();
         };
     }

@@ -26,7 +26,7 @@ import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Protocol;
 import org.jobfence.launcher.internal.report.Explanation;
 import org.jobfence.launcher.internal.report.Table;
-import org.jobfence.numa.internal.Topology;
+import org.jobfence.launcher.internal.report.TopologyDrawing;
 import picocli.CommandLine.Model.CommandSpec;
 
 /** {@code doctor}: what jobfence can enforce for this caller, and what would improve it. */
@@ -60,13 +60,7 @@ final class DoctorCommand implements Command {
         findings.row(
                 "User",
                 Users.name(call.caller().uid()) + " (uid " + call.caller().uid() + ")");
-        Topology topology = Machine.local().topology();
-        findings.row(
-                "Machine",
-                Wording.count(topology.cores().size(), "core") + ", "
-                        + Wording.count(topology.onlineCpus().size(), "CPU") + ", "
-                        + Wording.count(topology.nodes().size(), "NUMA node")
-                        + topology.memory().map(size -> ", " + size).orElse(""));
+        findings.row("Machine", TopologyDrawing.overview(Machine.local().topology()));
         SiteConfig config = examineConfig();
         examineLedger();
         examineSite(

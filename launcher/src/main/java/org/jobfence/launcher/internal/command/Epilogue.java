@@ -38,13 +38,13 @@ record Epilogue(Front front, SiteConfig config, Machine machine, Optional<Report
         }
         verdict.survivorWarning().ifPresent(front::warn);
         if (summaryWanted || !WITHOUT_SUMMARY.contains(verdict.reason())) {
-            front.tell(Summary.lines(verdict));
+            front.tell(Summary.lines(verdict, machine));
         }
     }
 
     private String json(Verdict verdict) {
         Charge charge = Charge.of(verdict.entry().limits(), config.rules().sharing(), machine);
-        return ReportJson.of(verdict, charge, Advice.message(verdict, config.caps()))
+        return ReportJson.of(verdict, charge, verdict.localShare(machine), Advice.message(verdict, config.caps()))
                 .toIndented();
     }
 }

@@ -37,7 +37,7 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         SiteConfig config = call.config();
         Optional<Machine> other = otherMachine(call, arguments);
         Machine machine = other.orElseGet(Machine::local);
-        Request request = arguments.request(call.caller(), config, machine);
+        Request request = arguments.request(call, config, machine);
         Limits limits = request.limits();
         Rules.Sharing sharing = config.rules().sharing();
         Optional<Plan> plan = other.isPresent()

@@ -3,7 +3,9 @@ package org.jobfence.launcher.internal.command;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
@@ -18,9 +20,23 @@ import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.RawText;
 
 /** One use of the jobfence command: who called, with what, and the enforcer that serves it. */
-record Invocation(EventLoop loop, Front front, Caller caller, Notice.Hello hello) {
+record Invocation(EventLoop loop, Front front, Caller caller, Notice.Hello hello, Consumer<Step> guard) {
+    /** Runs a step of the command later, with its failures handled like those of any other. */
+    EventLoop.Wait after(Duration delay, Step step) {
+        return loop.after(delay, () -> guard.accept(step));
+    }
+
     SiteConfig config() throws FenceException, IOException {
         return SiteConfig.load(pathIn(SiteConfig.VARIABLE));
+    }
+
+    /** For acting on a job that runs already, which a config that has been broken since must not prevent. */
+    SiteConfig configOrDefault() throws IOException {
+        try {
+            return config();
+        } catch (FenceException brokenSince) {
+            return SiteConfig.DEFAULT;
+        }
     }
 
     Enforcer enforcer() throws FenceException, IOException {

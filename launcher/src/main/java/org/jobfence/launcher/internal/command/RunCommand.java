@@ -5,7 +5,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.jobfence.enforcer.FenceException;
-import org.jobfence.enforcer.internal.job.Admission;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.plan.Request;
@@ -21,6 +20,7 @@ final class RunCommand implements Command {
     private final Arguments arguments;
     private Step whenReportIsPrepared = () -> {};
     private Optional<ReportFile> report = Optional.empty();
+    private @Nullable Waiting queue;
     private @Nullable RunningJob running;
 
     RunCommand(Invocation call, Arguments arguments) {
@@ -57,7 +57,7 @@ final class RunCommand implements Command {
             return;
         }
         SiteConfig config = call.config();
-        Request request = arguments.request(call.caller(), config, enforcer.machine());
+        Request request = arguments.request(call, config, enforcer.machine());
         if (arguments.operands().isEmpty()) {
             throw new FenceException(
                     "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
@@ -87,6 +87,9 @@ final class RunCommand implements Command {
     @Override
     public void frontGone(Runnable finished) {
         report.ifPresent(ReportFile::removeTemporary);
+        if (queue != null) {
+            queue.leave();
+        }
         if (running == null) {
             finished.run();
         } else {
@@ -95,19 +98,15 @@ final class RunCommand implements Command {
     }
 
     private void admit(Enforcer enforcer, Request request, SiteConfig config) throws FenceException, IOException {
-        Job job = ((Admission.Admitted) enforcer.admit(request)).job();
-        running = new RunningJob(call, job, epilogue(enforcer, config));
-        running.launch(arguments.operands());
+        queue = new Waiting(call, enforcer, request, job -> {
+            running = new RunningJob(call, job, epilogue(enforcer, config));
+            running.launch(arguments.operands());
+        });
+        queue.ask();
     }
 
     private void resume(Enforcer enforcer) throws FenceException, IOException {
-        SiteConfig config;
-        try {
-            config = call.config();
-        } catch (FenceException brokenSince) {
-            // The job's limits are in the ledger, and matter more than the site's grace periods.
-            config = SiteConfig.DEFAULT;
-        }
+        SiteConfig config = call.configOrDefault();
         Job job = enforcer.adopt(call.caller().process(), config.rules())
                 .orElseThrow(() -> new FenceException(
                         "the job's entry is missing from " + enforcer.ledger().folder() + "."));

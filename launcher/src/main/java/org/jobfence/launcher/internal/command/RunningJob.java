@@ -1,19 +1,15 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.job.Watch;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
-import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
-import org.jobfence.enforcer.internal.kernel.ProcessStat;
 import org.jobfence.enforcer.internal.kernel.Self;
-import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
@@ -23,16 +19,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Leads a front and its admitted job from the fork to the exit. */
 final class RunningJob implements Watch.Listener {
-    private static final Duration WHILE_STOPPED = Duration.ofMillis(200);
-
     private final Invocation call;
     private final Front front;
     private final Job job;
     private final Epilogue epilogue;
+    private final StoppedFront stoppedFront;
     private @Nullable Watch watch;
     private @Nullable Verdict verdict;
     private @Nullable Runnable afterFrontGone;
-    private EventLoop.Wait stoppedFront = EventLoop.Wait.NONE;
     private boolean removed;
 
     RunningJob(Invocation call, Job job, Epilogue epilogue) {
@@ -40,13 +34,15 @@ final class RunningJob implements Watch.Listener {
         this.front = call.front();
         this.job = job;
         this.epilogue = epilogue;
+        stoppedFront = new StoppedFront(call);
     }
 
     void launch(List<RawText> command) throws IOException {
         job.coverage().gaps().forEach(front::warn);
+        job.placement().note().ifPresent(note -> front.tell("note: " + note));
         List<Descriptor> doors =
                 call.caller().uid() == Self.UID ? job.entry().layout().openDoors() : List.of();
-        front.hold(command, job.variables(name -> call.hello().variable(name).isPresent()), job.memoryPolicy(), doors);
+        front.hold(command, job.variables(), job.memoryPolicy(), doors);
     }
 
     void resume() throws IOException {
@@ -61,10 +57,7 @@ final class RunningJob implements Watch.Listener {
             watch = watch == null ? job.watch(this) : watch;
             watch.mainEnded(ended.ending(), ended.reapedCpu());
         } else if (notice instanceof Notice.Stopped stopped) {
-            stoppedFront.cancel();
-            stoppedFront = stopped.stopped()
-                    ? call.loop().after(WHILE_STOPPED, this::wakeFrontIfJobRuns)
-                    : EventLoop.Wait.NONE;
+            stoppedFront.follow(stopped, job.main());
         } else if (notice instanceof Notice.Done done && verdict != null) {
             epilogue.reportWritten(done);
             finish(verdict);
@@ -102,9 +95,7 @@ final class RunningJob implements Watch.Listener {
         if (held.joinErrno() != 0) {
             throw new KernelException("move the job into its cgroup", held.joinErrno());
         }
-        Optional<ProcessId> main = ProcessStat.read(held.pid())
-                .filter(stat -> stat.parent() == call.caller().process().pid())
-                .map(ProcessStat::id);
+        Optional<ProcessId> main = call.caller().child(held.pid());
         try {
             if (main.isPresent()) {
                 if (held.policyErrno() != 0) {
@@ -120,14 +111,6 @@ final class RunningJob implements Watch.Listener {
                 throw failure;
             }
         }
-    }
-
-    /** The front stops with the job, and nothing wakes it when the job alone is continued or killed. */
-    private void wakeFrontIfJobRuns() {
-        if (job.main().flatMap(ProcessId::stat).filter(ProcessStat::isStopped).isEmpty()) {
-            call.caller().process().signal(Signal.CONTINUE);
-        }
-        stoppedFront = call.loop().after(WHILE_STOPPED, this::wakeFrontIfJobRuns);
     }
 
     /** The front learns its status before the evidence is removed, so our death in between loses nothing. */

@@ -51,7 +51,8 @@ public final class Session implements Connection.Receiver {
                 command.received(notice);
             } else if (notice instanceof Notice.Hello hello && frontProcess.isPresent()) {
                 resumed = hello.resumed();
-                Invocation invocation = new Invocation(loop, front, new Caller(frontProcess.get(), peer.uid()), hello);
+                Invocation invocation =
+                        new Invocation(loop, front, new Caller(frontProcess.get(), peer.uid()), hello, this::attempt);
                 command = Commands.choose(invocation);
                 command.start();
             } else {

@@ -53,6 +53,7 @@ final class Syntax {
         for (LimitOption option : LimitOption.values()) {
             option(spec, option.flag(), option.label(), option.help());
         }
+        flag(spec, "--wait", "If the cores or memory are taken, queue for them instead of failing.");
         flag(spec, "--strict", "Refuse the job if a limit cannot be fully enforced.");
         option(spec, "--id", "NAME", "The job's name: letters, digits and ._-[]. Default: jobfence's pid.");
         option(spec, "--report", "FILE", "Write a JSON report when the job ends.");

@@ -11,18 +11,28 @@ import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.request.LimitOption;
 import org.jobfence.launcher.internal.request.Numbers;
+import org.jobfence.launcher.internal.request.Sizes;
 import org.jobfence.launcher.internal.request.Wish;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Strategy;
 
 /**
  * What an administrator has set.
  *
  * @param limitRatio the memory limit of a job that gives only a reservation, as a multiple of that
  */
-public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Rules rules) {
+public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Slot slot, Rules rules) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT =
-            new SiteConfig(Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Rules.DEFAULT);
+            new SiteConfig(Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Slot.CORE, Rules.DEFAULT);
+
+    /** What a scheduler counts when it hands out slots. */
+    public enum Slot {
+        CORE,
+        THREAD
+    }
 
     /** Reads the named file, which must exist, or else the usual one if there is one. */
     public static SiteConfig load(Optional<Path> named) throws FenceException {
@@ -35,10 +45,15 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
         Wish defaults = Wish.NOTHING;
         Wish caps = Wish.NOTHING;
         for (LimitOption option : LimitOption.values()) {
-            if (option != LimitOption.CPUS) {
+            if (option != LimitOption.CPUS && option != LimitOption.SLOTS) {
                 defaults = withLimit(file, "defaults", option, defaults);
             }
-            if (!List.of(LimitOption.CPUS, LimitOption.MEM_PER_CORE, LimitOption.ON_OOM, LimitOption.NUMA)
+            if (!List.of(
+                            LimitOption.CPUS,
+                            LimitOption.SLOTS,
+                            LimitOption.MEM_PER_CORE,
+                            LimitOption.ON_OOM,
+                            LimitOption.NUMA)
                     .contains(option)) {
                 caps = withLimit(file, "caps", option, caps);
             }
@@ -48,6 +63,8 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                 defaults,
                 caps.limits(),
                 file.get("memory.limit_ratio", SiteConfig::ratio).orElse(DEFAULT.limitRatio),
+                file.get("placement.slot", typed -> Numbers.choice(Slot.class, typed))
+                        .orElse(DEFAULT.slot),
                 rules(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
@@ -61,7 +78,13 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                         file.get("kill.warning_signal", Signal::parse).orElse(killing.warning()),
                         file.get("kill.grace", Durations::parse).orElse(killing.grace()),
                         file.get("kill.oom_grace", Durations::parse).orElse(killing.oomGrace())),
-                Rules.DEFAULT.sharing(),
+                new Rules.Sharing(
+                        file.get("placement.reserved_cpus", IdSet::parse).orElse(IdSet.EMPTY),
+                        file.get("placement.reserved_memory", Sizes::parse).orElse(Bytes.ZERO),
+                        file.get("placement.strategy", typed -> Numbers.choice(Strategy.class, typed))
+                                .orElse(Strategy.PACK),
+                        file.get("charge.memory_per_core", SiteConfig::positiveSize),
+                        file.get("charge.book_idle_cores", Numbers::yesOrNo).orElse(false)),
                 file.get("enforcement.strict", Numbers::yesOrNo)
                         .filter(strict -> strict)
                         .map(strict -> file.origin("enforcement.strict")),
@@ -73,6 +96,14 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
         String key = table + "." + option.configKey();
         return file.get(key, typed -> option.addTo(wish, typed, file.origin(key)))
                 .orElse(wish);
+    }
+
+    private static Bytes positiveSize(String typed) {
+        Bytes size = Sizes.parse(typed);
+        if (size.count() == 0) {
+            throw new IllegalArgumentException("it must be above zero");
+        }
+        return size;
     }
 
     private static double ratio(String typed) {

@@ -9,10 +9,10 @@ import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.plan.LimitChecks;
 import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Pinning;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.request.Wish;
 import org.jobfence.numa.Bytes;
-import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Topology;
 
 /** Turns what a user asked for into limits: the site's defaults, then its ratio, then its caps. */
@@ -32,12 +32,13 @@ public final class SitePolicy {
 
     public static Limits apply(SiteConfig site, Wish asked, Supplier<Topology> machine) throws FenceException {
         SitePolicy policy = new SitePolicy(site, asked);
+        policy.resolveSlots();
         policy.addDefaults();
         policy.reservePerCore();
         policy.deriveMemoryLimit();
         policy.addCaps();
         policy.refuseAboveCaps();
-        policy.refuseTooManyCpus(machine);
+        policy.refuseTooManyCores(machine);
         return LimitChecks.checked(policy.limits);
     }
 
@@ -49,11 +50,24 @@ public final class SitePolicy {
         apply(site, Wish.NOTHING, Machine.local());
     }
 
+    private void resolveSlots() throws FenceException {
+        if (asked.slots().isEmpty()) {
+            return;
+        }
+        Wish.Slots slots = asked.slots().get();
+        if (Pinning.isAskedIn(limits)) {
+            throw new FenceException(slots.origin() + " and "
+                    + origin(limits, Pinning.askedIn(limits).get(0)) + " both say where the job runs. Give only one.");
+        }
+        limits = limits.with(
+                site.slot() == SiteConfig.Slot.CORE ? Resource.CORES : Resource.THREADS, slots.count(), slots.origin());
+    }
+
     private void addDefaults() {
         Limits defaults = site.defaults().limits();
         for (Resource<?> resource : Resource.all()) {
             boolean overruled = resource == Resource.SWAP
-                    || (resource == Resource.CORES && limits.has(Resource.CPUS))
+                    || (resource == Resource.CORES && Pinning.isAskedIn(limits))
                     || (resource == Resource.MEMORY_RESERVATION && asked.reservesMemory())
                     || (resource == Resource.MEMORY && asksForPositiveReservation());
             if (!overruled) {
@@ -75,12 +89,13 @@ public final class SitePolicy {
         oneReservation(asked);
         Optional<Wish.PerCore> perCore =
                 asked.reservesMemory() ? asked.memoryPerCore() : site.defaults().memoryPerCore();
-        Optional<Integer> cores = limits.get(Resource.CORES);
+        Optional<Integer> cores = limits.get(Resource.CORES).or(() -> limits.get(Resource.THREADS));
         if (perCore.isPresent() && cores.isPresent()) {
             limits = limits.with(
                     Resource.MEMORY_RESERVATION,
                     times(perCore.get().size(), BigDecimal.valueOf(cores.get())),
-                    perCore.get().origin() + " for " + Wording.count(cores.get(), "core"));
+                    perCore.get().origin() + " for "
+                            + Wording.count(cores.get(), limits.has(Resource.CORES) ? "core" : "slot"));
         } else if (asked.memoryPerCore().isPresent()) {
             throw new FenceException(asked.memoryPerCore().get().origin()
                     + " needs a number of cores. Add --cores, or use --mem-reserve.");
@@ -131,7 +146,6 @@ public final class SitePolicy {
         for (Resource<Bytes> size : List.of(Resource.MEMORY, Resource.MEMORY_RESERVATION, Resource.SWAP)) {
             refuseAboveCap(size);
         }
-        refuseAboveCap(Resource.CORES);
         refuseAboveCap(Resource.CPU_QUOTA);
         refuseAboveCap(Resource.WALL_TIME);
         refuseAboveCap(Resource.CPU_TIME);
@@ -155,10 +169,13 @@ public final class SitePolicy {
         }
     }
 
-    private void refuseTooManyCpus(Supplier<Topology> machine) throws FenceException {
-        Optional<IdSet> cpus = limits.get(Resource.CPUS);
-        if (cpus.isPresent() && site.caps().has(Resource.CORES)) {
-            refuseAboveCap(Resource.CORES, machine.get().coreCount(cpus.get()), origin(limits, Resource.CPUS));
+    private void refuseTooManyCores(Supplier<Topology> machine) throws FenceException {
+        Optional<Integer> cores = site.caps().has(Resource.CORES) ? Pinning.cores(limits, machine) : Optional.empty();
+        if (cores.isPresent()) {
+            refuseAboveCap(
+                    Resource.CORES,
+                    cores.get(),
+                    origin(limits, Pinning.askedIn(limits).get(0)));
         }
     }
 

@@ -13,6 +13,7 @@ import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.MemoryMode;
 import org.jobfence.numa.internal.Placement;
 
@@ -76,6 +77,10 @@ public final class Explanation {
                 placement.cpus().isEmpty()
                         ? "It is not pinned."
                         : "It is pinned to " + Wording.ids("CPU", placement.cpus()) + ".");
+        IdSet idle = placement.bookedCpus().minus(placement.cpus());
+        if (!idle.isEmpty()) {
+            lines.add("No other job gets " + Wording.ids("CPU", idle) + " either.");
+        }
         if (!placement.allowedNodes().isEmpty()) {
             lines.add("Its memory is confined to NUMA " + Wording.ids("node", placement.allowedNodes()) + ".");
         } else if (!placement.nodes().isEmpty()) {
@@ -89,8 +94,25 @@ public final class Explanation {
     }
 
     private static List<String> charge(Charge charge) {
-        return List.of(charge.coreEquivalents()
-                .map(cores -> "It counts as " + Wording.decimal(cores) + " core equivalent" + (cores == 1 ? "." : "s."))
-                .orElse("Unknown, since the machine's memory is."));
+        if (charge.coreEquivalents().isEmpty()) {
+            return List.of("Unknown, since the machine's memory is.");
+        }
+        double equivalents = charge.coreEquivalents().get();
+        String total = "It counts as " + amount(equivalents, "core equivalent");
+        if (charge.memory().isEmpty() || charge.memoryPerCore().isEmpty()) {
+            return List.of(total + ".");
+        }
+        String rate = charge.memory().get() + " at " + charge.memoryPerCore().get() + " per core";
+        return charge.idleCores() > 0
+                ? List.of(
+                        total + ": " + rate + ".",
+                        "Its " + amount(charge.cores(), "core") + " can use all that memory, and "
+                                + amount(charge.idleCores(), "more core")
+                                + (charge.idleCores() == 1 ? " stands" : " stand") + " idle for it.")
+                : List.of(total + ", its cores; " + rate + " comes to no more.");
+    }
+
+    private static String amount(double number, String noun) {
+        return Wording.decimal(number) + " " + noun + (number == 1 ? "" : "s");
     }
 }

@@ -2,6 +2,7 @@ package org.jobfence.launcher.internal.report;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.control.Mechanism;
@@ -22,7 +23,7 @@ public final class ReportJson {
 
     private ReportJson() {}
 
-    public static JsonObject of(Verdict verdict, Charge charge, List<String> message) {
+    public static JsonObject of(Verdict verdict, Charge charge, OptionalDouble localShare, List<String> message) {
         Entry entry = verdict.entry();
         Findings findings = verdict.findings();
         return new JsonObject()
@@ -35,7 +36,10 @@ public final class ReportJson {
                 .putAll(coverage(
                         entry.limits(), verdict.coverage(), findings.breach().isPresent()))
                 .putAll(plan(entry.limits(), entry.placement().orElseThrow(), charge))
-                .put("usage", usage(verdict.usage()))
+                .put(
+                        "usage",
+                        usage(verdict.usage())
+                                .put("memory_local_share", localShare.isPresent() ? localShare.getAsDouble() : null))
                 .put(
                         "io",
                         new JsonObject()
@@ -57,17 +61,18 @@ public final class ReportJson {
         return json;
     }
 
+    static JsonObject placement(Placement placement) {
+        return new JsonObject()
+                .put("cpus", placement.cpus())
+                .put("booked_cpus", placement.bookedCpus())
+                .put("nodes", placement.nodes())
+                .put("allowed_nodes", placement.allowedNodes().isEmpty() ? null : placement.allowedNodes())
+                .put("note", placement.note());
+    }
+
     private static JsonObject plan(Limits limits, Placement placement, Charge charge) {
         return LimitsJson.write(limits)
-                .put(
-                        "placement",
-                        new JsonObject()
-                                .put("cpus", placement.cpus())
-                                .put("nodes", placement.nodes())
-                                .put(
-                                        "allowed_nodes",
-                                        placement.allowedNodes().isEmpty() ? null : placement.allowedNodes())
-                                .put("note", placement.note()))
+                .put("placement", placement(placement))
                 .put(
                         "charge",
                         new JsonObject()
@@ -98,6 +103,7 @@ public final class ReportJson {
                 .put("memory_anonymous_peak_bytes", used.anonymousPeak())
                 .put("memory_shared_peak_bytes", used.sharedPeak())
                 .put("memory_cache_peak_bytes", used.cachePeak())
+                .put("memory_by_node_bytes", used.memoryPerNode().isEmpty() ? null : used.memoryPerNode())
                 .put("swap_peak_bytes", used.swapPeak())
                 .put("shared_memory_left_bytes", used.sharedMemoryLeft())
                 .put("processes_peak", used.processesPeak())

@@ -5,12 +5,14 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.StringJoiner;
+import java.util.function.Supplier;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.internal.Topology;
 
 /** The figures that LSF's users know. The heading is our own, since workflow tools search job output for LSF's. */
 public final class Summary {
@@ -18,7 +20,7 @@ public final class Summary {
 
     private Summary() {}
 
-    public static List<String> lines(Verdict verdict) {
+    public static List<String> lines(Verdict verdict, Supplier<Topology> machine) {
         Figures used = verdict.usage();
         Limits limits = verdict.entry().limits();
         Optional<Bytes> requested = Charge.requestedMemory(limits);
@@ -38,6 +40,12 @@ public final class Summary {
                 .row("Max processes", count(used.processesPeak()))
                 .row("Max threads", count(used.threadsPeak()))
                 .row("Run time", Wording.of(used.wallTime()));
+        if (used.memoryPerNode().size() > 1) {
+            StringJoiner nodes = new StringJoiner(", ");
+            used.memoryPerNode().forEach((node, size) -> nodes.add(size + " on " + node));
+            verdict.localShare(machine).ifPresent(share -> nodes.add(Math.round(share * 100) + "% local"));
+            table.row("Memory by node", nodes.toString());
+        }
         used.sharedMemoryLeft()
                 .filter(left -> left.count() > 0)
                 .ifPresent(left -> table.row("Shared memory left", left.toString()));

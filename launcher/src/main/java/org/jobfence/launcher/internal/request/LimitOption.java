@@ -12,10 +12,11 @@ import org.jobfence.numa.NumaPolicy;
 public enum LimitOption {
     MEM("SIZE", "Hard memory limit for the whole job. Reserves nothing by itself."),
     MEM_RESERVE("SIZE", "Memory to book for the job. Without --mem, the limit is twice this, or the site's ratio."),
-    MEM_PER_CORE("SIZE", "The same, for each of --cores."),
+    MEM_PER_CORE("SIZE", "The same, for each of --cores or --slots."),
     SWAP("SIZE", "Swap on top of the memory limit. Default: none."),
     ON_OOM("end|continue", "What follows when one process is killed for memory. Default: end the job."),
     CORES("N", "Pin the job to N free physical cores, with all their threads."),
+    SLOTS("N", "The same for N scheduler slots: cores or threads, as the site config says."),
     CPUS("LIST", "Pin the job to exactly these CPUs, such as 0-3,8."),
     CPU_QUOTA("X", "Let it use X CPUs' worth of time, such as 0.5 or 50%%, without pinning."),
     NUMA("POLICY", "local, spread, interleave or none. Default: local, the fewest and nearest nodes."),
@@ -52,7 +53,11 @@ public enum LimitOption {
         return switch (this) {
             case MEM -> wish.with(Resource.MEMORY, Sizes.parse(typed), origin);
             case MEM_RESERVE -> wish.with(Resource.MEMORY_RESERVATION, Sizes.parse(typed), origin);
-            case MEM_PER_CORE -> new Wish(wish.limits(), Optional.of(new Wish.PerCore(Sizes.parse(typed), origin)));
+            case MEM_PER_CORE ->
+                new Wish(wish.limits(), Optional.of(new Wish.PerCore(Sizes.parse(typed), origin)), wish.slots());
+            case SLOTS ->
+                new Wish(
+                        wish.limits(), wish.memoryPerCore(), Optional.of(new Wish.Slots(Numbers.count(typed), origin)));
             case SWAP -> wish.with(Resource.SWAP, Sizes.parse(typed), origin);
             case ON_OOM -> wish.with(Resource.ON_OOM, Numbers.choice(OomPolicy.class, typed), origin);
             case CORES -> wish.with(Resource.CORES, Numbers.count(typed), origin);

@@ -6,14 +6,17 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.numa.Bytes;
 
 /** What was asked for, before the site's defaults, ratio and caps. */
-public record Wish(Limits limits, Optional<PerCore> memoryPerCore) {
-    public static final Wish NOTHING = new Wish(Limits.NONE, Optional.empty());
+public record Wish(Limits limits, Optional<PerCore> memoryPerCore, Optional<Slots> slots) {
+    public static final Wish NOTHING = new Wish(Limits.NONE, Optional.empty(), Optional.empty());
 
     /** A reservation that depends on the number of cores. */
     public record PerCore(Bytes size, String origin) {}
 
+    /** Cores or threads, as the site's scheduler counts them. */
+    public record Slots(int count, String origin) {}
+
     <T> Wish with(Resource<T> resource, T value, String origin) {
-        return new Wish(limits.with(resource, value, origin), memoryPerCore);
+        return new Wish(limits.with(resource, value, origin), memoryPerCore, slots);
     }
 
     public boolean reservesMemory() {

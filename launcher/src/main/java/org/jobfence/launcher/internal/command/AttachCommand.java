@@ -1,0 +1,144 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Fence;
+import org.jobfence.enforcer.internal.job.JobControl;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.outcome.Ending;
+import org.jobfence.enforcer.internal.plan.JobVariables;
+import org.jobfence.enforcer.internal.polling.ProcessTree;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** {@code attach}: brings into a job the processes that arrive another way, such as over ssh. */
+final class AttachCommand implements Command {
+    private static final int MOST_PIDS = 4096;
+
+    private final Invocation call;
+    private final Arguments arguments;
+    private final StoppedFront stoppedFront;
+    private Optional<ProcessId> command = Optional.empty();
+
+    AttachCommand(Invocation call, Arguments arguments) {
+        this.call = call;
+        this.arguments = arguments;
+        stoppedFront = new StoppedFront(call);
+    }
+
+    static CommandSpec syntax() {
+        CommandSpec spec =
+                Syntax.command("attach", "Brings a command, or running processes, inside a job's fence.", """
+                ssh node7 jobfence attach 4711 -- ./worker    run a command inside the job
+                jobfence attach 4711 2101 2102                move these processes and their descendants in
+                jobfence attach 4711                          move the calling shell in""");
+        Syntax.operands(spec, "ID [PID...|-- COMMAND]", "The job, then what joins it. That ends when the job does.");
+        return spec;
+    }
+
+    @Override
+    public void start() throws FenceException, IOException {
+        if (call.hello().resumed()) {
+            return;
+        }
+        JobControl control = control();
+        List<RawText> rest =
+                arguments.operands().subList(1, arguments.operands().size());
+        if (rest.size() <= MOST_PIDS
+                && rest.stream().allMatch(word -> word.bytes().matches("[0-9]{1,9}"))) {
+            control.attach(rest.isEmpty() ? List.of(parent()) : withDescendants(rest));
+            call.front().exit(0);
+            return;
+        }
+        List<RawText> words = rest.get(0).bytes().equals("--") ? rest.subList(1, rest.size()) : rest;
+        if (words.isEmpty()) {
+            throw new FenceException("there is no command after --. See jobfence attach --help.");
+        }
+        Entry job = control.running();
+        call.front()
+                .hold(
+                        words,
+                        Map.of(JobVariables.JOB_ID, job.key().id()),
+                        Fence.memoryPolicy(job.placement().orElseThrow()),
+                        List.of());
+    }
+
+    @Override
+    public void received(Notice notice) throws FenceException, IOException {
+        if (notice instanceof Notice.Held held && command.isEmpty()) {
+            command = call.caller().child(held.pid());
+            if (command.isPresent()) {
+                control().attach(List.of(command.get()));
+                call.front().release(true);
+            }
+        } else if (notice instanceof Notice.Stopped stopped) {
+            stoppedFront.follow(stopped, command);
+        } else if (notice instanceof Notice.Ended ended) {
+            finish(ended.ending());
+        } else {
+            Command.super.received(notice);
+        }
+    }
+
+    @Override
+    public void frontGone(Runnable finished) {
+        stoppedFront.cancel();
+        finished.run();
+    }
+
+    private void finish(Ending ending) throws FenceException {
+        Optional<Signal> signal =
+                ending instanceof Ending.Signalled signalled ? Optional.of(signalled.signal()) : Optional.empty();
+        if (ending instanceof Ending.NotStarted failed) {
+            call.front().tell("could not run the command: " + KernelException.describe(failed.errno()) + ".");
+        } else if (signal.equals(Optional.of(Signal.KILL))) {
+            call.front()
+                    .tell("the command was killed. If that was for a limit of job " + arguments.jobId()
+                            + ", or its end, the job's own message says so.");
+        }
+        call.front().setExit(ending.exitCode(), signal);
+        call.front().dismiss();
+    }
+
+    private JobControl control() throws FenceException, IOException {
+        return new JobControl(call.enforcer(), call.caller(), arguments.jobId());
+    }
+
+    private ProcessId parent() throws FenceException {
+        return call.caller()
+                .process()
+                .stat()
+                .filter(stat -> stat.parent() > 1)
+                .flatMap(stat -> ProcessId.of(stat.parent()))
+                .orElseThrow(() -> new FenceException(
+                        "the process that called jobfence is gone, or is init. Name a pid or a command to attach."));
+    }
+
+    private List<ProcessId> withDescendants(List<RawText> pids) throws FenceException {
+        ProcessTree tree = new ProcessTree(Optional.empty(), 0);
+        List<ProcessId> named = new ArrayList<>();
+        for (RawText pid : pids) {
+            named.add(ProcessId.of(Integer.parseInt(pid.bytes()))
+                    .filter(process -> process.pid() > 1)
+                    .orElseThrow(() -> new FenceException("there is no process " + pid + " that could join a job.")));
+        }
+        named.stream().sorted(Comparator.comparingLong(ProcessId::startTicks)).forEach(tree::add);
+        Set<Integer> living = tree.pids();
+        // With $$ among the pids, this command is a descendant too.
+        living.removeAll(List.of(call.caller().process().pid(), Self.PROCESS.pid()));
+        return tree.known().stream()
+                .filter(process -> living.contains(process.pid()))
+                .toList();
+    }
+}

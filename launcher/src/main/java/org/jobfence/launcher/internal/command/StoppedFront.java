@@ -1,0 +1,41 @@
+package org.jobfence.launcher.internal.command;
+
+import java.time.Duration;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.launcher.internal.protocol.Notice;
+
+/** A front stops when its job does, and nothing else wakes it when the job alone is continued or killed. */
+final class StoppedFront {
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(200);
+
+    private final Invocation call;
+    private EventLoop.Wait next = EventLoop.Wait.NONE;
+
+    StoppedFront(Invocation call) {
+        this.call = call;
+    }
+
+    void follow(Notice.Stopped notice, Optional<ProcessId> job) {
+        cancel();
+        if (notice.stopped()) {
+            lookLater(job);
+        }
+    }
+
+    void cancel() {
+        next.cancel();
+    }
+
+    private void lookLater(Optional<ProcessId> job) {
+        next = call.loop().after(LOOK_AGAIN, () -> {
+            if (job.flatMap(ProcessId::stat).filter(ProcessStat::isStopped).isEmpty()) {
+                call.caller().process().signal(Signal.CONTINUE);
+            }
+            lookLater(job);
+        });
+    }
+}

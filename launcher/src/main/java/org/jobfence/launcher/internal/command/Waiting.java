@@ -1,0 +1,73 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.time.Duration;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Admission;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.Job;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.plan.Request;
+
+/** Asks for a job's admission, and with {@code --wait} asks again whenever the ledger changes. */
+final class Waiting {
+    private static final Duration GLANCE = Duration.ofMillis(50);
+    // A holder that dies writes nothing, and the ledger's clock is coarse.
+    private static final Duration ASK_ANYWAY = Duration.ofSeconds(1);
+    private static final int CANCELLED = 143;
+
+    private final Invocation call;
+    private final Enforcer enforcer;
+    private final Request request;
+    private final Launch launch;
+    private EventLoop.Wait next = EventLoop.Wait.NONE;
+    private boolean queued;
+
+    /** What follows the admission. */
+    interface Launch {
+        void begin(Job job) throws IOException;
+    }
+
+    Waiting(Invocation call, Enforcer enforcer, Request request, Launch launch) {
+        this.call = call;
+        this.enforcer = enforcer;
+        this.request = request;
+        this.launch = launch;
+    }
+
+    void ask() throws FenceException, IOException {
+        long stamp = enforcer.ledger().stamp();
+        Admission admission = enforcer.admit(request);
+        if (admission instanceof Admission.Admitted admitted) {
+            queued = false;
+            launch.begin(admitted.job());
+        } else if (admission instanceof Admission.Cancelled cancelled) {
+            call.front().tell("job " + request.key().id() + " was cancelled while it waited: " + cancelled.how() + ".");
+            call.front().exit(CANCELLED);
+        } else if (admission instanceof Admission.Queued place) {
+            if (!queued) {
+                queued = true;
+                call.front().tell("job " + request.key().id() + " waits: " + place.awaited() + ".");
+            }
+            glanceLater(stamp, Moment.now());
+        }
+    }
+
+    void leave() {
+        next.cancel();
+        if (queued) {
+            enforcer.withdraw(request.key());
+        }
+    }
+
+    private void glanceLater(long stamp, Moment asked) {
+        next = call.after(GLANCE, () -> {
+            if (enforcer.ledger().stamp() != stamp || asked.isOlderThan(ASK_ANYWAY)) {
+                ask();
+            } else {
+                glanceLater(stamp, asked);
+            }
+        });
+    }
+}

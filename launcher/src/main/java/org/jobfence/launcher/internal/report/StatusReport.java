@@ -1,0 +1,89 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.job.JobStatus;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.json.LimitsJson;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Placement;
+
+/** What {@code status} prints. */
+public final class StatusReport {
+    private static final int FORMAT = 1;
+
+    private StatusReport() {}
+
+    public static String text(List<JobStatus> jobs) {
+        if (jobs.isEmpty()) {
+            return "No jobs.\n";
+        }
+        Table table = new Table()
+                .row("ID", "USER", "STATE", "CPUS", "NODES", "MEMORY", "RESERVED", "TIME", "CPU TIME", "COMMAND");
+        for (JobStatus job : jobs) {
+            Entry entry = job.entry();
+            Limits limits = entry.limits();
+            table.row(
+                    entry.key().id(),
+                    Users.name(entry.key().uid()),
+                    Wording.of(job.state()),
+                    ids(entry.placement().map(Placement::cpus)),
+                    ids(entry.placement().map(Placement::nodes)),
+                    against(job.memory(), limits.get(Resource.MEMORY)),
+                    limits.get(Resource.MEMORY_RESERVATION).map(Bytes::toString).orElse("-"),
+                    against(entry.start().map(start -> job.wallTime()), limits.get(Resource.WALL_TIME)),
+                    against(job.cpuTime(), limits.get(Resource.CPU_TIME)),
+                    entry.holder().command()
+                            + entry.holder()
+                                    .enclosing()
+                                    .map(outer -> " (inside " + outer.id() + ")")
+                                    .orElse(""));
+        }
+        return table.text("");
+    }
+
+    public static JsonObject json(List<JobStatus> jobs) {
+        return new JsonObject()
+                .put("format", FORMAT)
+                .put("jobs", jobs.stream().map(StatusReport::json).toList());
+    }
+
+    private static JsonObject json(JobStatus job) {
+        Entry entry = job.entry();
+        return new JsonObject()
+                .put("id", entry.key().id())
+                .put("uid", entry.key().uid())
+                .put("state", job.state())
+                .put("command", entry.holder().command())
+                .put("pid", entry.start().map(start -> start.main().pid()))
+                .put("inside", entry.holder().enclosing().map(JobKey::id))
+                .put("enforcement", entry.start().map(start -> start.coverage().overall()))
+                .putAll(LimitsJson.write(entry.limits()))
+                .put("placement", entry.placement().map(ReportJson::placement))
+                .put(
+                        "usage",
+                        new JsonObject()
+                                .put("wall_seconds", entry.start().map(start -> job.wallTime()))
+                                .put("cpu_seconds", job.cpuTime())
+                                .put("memory_bytes", job.memory())
+                                .put(
+                                        "processes",
+                                        job.cpuTime().map(measured -> job.pids().size())));
+    }
+
+    private static String ids(Optional<IdSet> ids) {
+        return ids.filter(some -> !some.isEmpty()).map(IdSet::toString).orElse("-");
+    }
+
+    private static <T> String against(Optional<T> used, Optional<T> limit) {
+        return used.map(Wording::of).orElse("-")
+                + limit.map(most -> " / " + Wording.of(most)).orElse("");
+    }
+}

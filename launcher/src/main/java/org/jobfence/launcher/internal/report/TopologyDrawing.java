@@ -1,0 +1,205 @@
+package org.jobfence.launcher.internal.report;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Cpu;
+import org.jobfence.numa.internal.Node;
+import org.jobfence.numa.internal.Placement;
+import org.jobfence.numa.internal.Topology;
+
+/** The machine in plain text: a mark for each core, grouped by node and L3 cache, and a bar for each node's memory. */
+public final class TopologyDrawing {
+    private static final String LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    private static final char FREE = '.';
+    private static final char RESERVED = '#';
+    private static final char FURTHER_JOB = '*';
+    private static final int WIDTH = 80;
+    private static final int BAR = 32;
+    private static final int LABEL = 12;
+
+    private final Topology topology;
+    private final List<Entry> jobs;
+    private final Rules.Sharing sharing;
+    private final StringBuilder text = new StringBuilder();
+
+    public TopologyDrawing(Topology topology, List<Entry> jobs, Rules.Sharing sharing) {
+        this.topology = topology;
+        this.jobs = jobs;
+        this.sharing = sharing;
+    }
+
+    /** Returns the machine in one line. */
+    public static String overview(Topology topology) {
+        int packages = packagesOf(topology.cpus()).size();
+        return (packages == 0 ? "" : Wording.count(packages, "package") + ", ")
+                + (topology.nodes().isEmpty()
+                        ? "no NUMA"
+                        : Wording.count(topology.nodes().size(), "NUMA node")) + ", "
+                + Wording.count(topology.cores().size(), "core") + ", "
+                + Wording.count(topology.onlineCpus().size(), "CPU")
+                + topology.memory().map(size -> ", " + size).orElse("");
+    }
+
+    public String text() {
+        text.append(overview(topology)).append('\n');
+        topology.nodes().forEach(this::drawNode);
+        List<Cpu> homeless =
+                topology.cpus().stream().filter(cpu -> cpu.node().isEmpty()).toList();
+        if (!homeless.isEmpty()) {
+            text.append(topology.nodes().isEmpty() ? "\n" : "\nOn no node\n");
+            drawCpus(homeless);
+        }
+        drawLegend();
+        return text.toString();
+    }
+
+    private void drawNode(Node node) {
+        List<Cpu> cpus = topology.cpus().stream()
+                .filter(cpu -> node.cpus().contains(cpu.id()))
+                .toList();
+        IdSet packages = packagesOf(cpus);
+        text.append("\nNode ")
+                .append(node.id())
+                .append(packages.isEmpty() ? "" : ", " + Wording.ids("package", packages))
+                .append('\n');
+        drawCpus(cpus);
+        row("memory", List.of(memory(node)));
+        Map<Integer, List<Integer>> byDistance = new TreeMap<>();
+        node.distances().forEach((other, distance) -> {
+            if (other != node.id()) {
+                byDistance.computeIfAbsent(distance, any -> new ArrayList<>()).add(other);
+            }
+        });
+        List<String> distances = new ArrayList<>();
+        byDistance.forEach(
+                (distance, others) -> distances.add(distance + " to " + Wording.ids("node", IdSet.of(others)) + " "));
+        row("distance", distances);
+    }
+
+    private void drawCpus(List<Cpu> cpus) {
+        row(
+                "CPUs",
+                List.of((cpus.isEmpty()
+                                ? "none"
+                                : IdSet.of(cpus.stream().map(Cpu::id).toList()).toString())
+                        .replace(",", ", ")
+                        .split(" ", -1)));
+        Map<IdSet, StringBuilder> byCache = new LinkedHashMap<>();
+        for (Cpu cpu : cpus) {
+            if (cpu.core().first() == cpu.id()) {
+                byCache.computeIfAbsent(cpu.l3().orElse(IdSet.EMPTY), any -> new StringBuilder())
+                        .append(mark(cpu.core()));
+            }
+        }
+        List<String> groups = new ArrayList<>();
+        byCache.forEach((cache, marks) -> {
+            String group = cache.isEmpty() ? marks.toString() : "[" + marks + "]";
+            for (int at = 0; at < group.length(); at += WIDTH - LABEL) {
+                groups.add(group.substring(at, Math.min(group.length(), at + WIDTH - LABEL)));
+            }
+        });
+        row("cores", groups);
+    }
+
+    /** An inner job arrives later, and is drawn over the one around it. */
+    private char mark(IdSet core) {
+        for (int job = jobs.size() - 1; job >= 0; job--) {
+            if (held(job).bookedCpus().intersects(core)) {
+                return letter(job);
+            }
+        }
+        return sharing.reservedCpus().containsAll(core) ? RESERVED : FREE;
+    }
+
+    private String memory(Node node) {
+        Bytes size = node.memory().orElse(Bytes.ZERO);
+        if (size.count() == 0) {
+            return node.memory().isEmpty() ? "unknown" : "none";
+        } else if (!node.ordinaryMemory()) {
+            return size + " of device or high-bandwidth memory, not handed out";
+        }
+        StringBuilder bar = new StringBuilder();
+        Bytes counted = Bytes.ZERO;
+        for (int job = 0; job < jobs.size(); job++) {
+            if (!isInsideLimitedJob(jobs.get(job))) {
+                counted = counted.plus(held(job).confinedMemory().getOrDefault(node.id(), Bytes.ZERO));
+                double cells =
+                        Math.ceil((double) BAR * (double) counted.min(size).count() / (double) size.count());
+                bar.append(String.valueOf(letter(job)).repeat((int) cells - bar.length()));
+            }
+        }
+        return "|" + bar + String.valueOf(FREE).repeat(BAR - bar.length()) + "| "
+                + (counted.count() > 0 ? counted + " of " : "") + size;
+    }
+
+    private boolean isInsideLimitedJob(Entry job) {
+        return job.holder()
+                .enclosing()
+                .filter(key -> jobs.stream()
+                        .anyMatch(outer ->
+                                outer.key().isSame(key) && outer.limits().has(Resource.MEMORY)))
+                .isPresent();
+    }
+
+    private void drawLegend() {
+        text.append("\nOne mark per core, [ ] around an L3 cache, . free")
+                .append(sharing.reservedCpus().isEmpty() ? "" : ", # kept for the system")
+                .append('\n');
+        Table legend = new Table();
+        for (int job = 0; job < jobs.size(); job++) {
+            Entry entry = jobs.get(job);
+            Placement held = held(job);
+            legend.row(
+                    String.valueOf(letter(job)),
+                    "job " + entry.key().id(),
+                    Users.name(entry.key().uid()),
+                    held.bookedCpus().isEmpty() ? "not pinned" : Wording.ids("CPU", held.bookedCpus()),
+                    entry.limits()
+                                    .get(Resource.MEMORY)
+                                    .map(limit -> "limit " + limit)
+                                    .orElse("no memory limit")
+                            + (held.reservation().count() > 0 ? ", " + held.reservation() + " reserved" : ""),
+                    entry.holder()
+                            .enclosing()
+                            .map(outer -> "inside " + outer.id())
+                            .orElse(""));
+        }
+        text.append(legend.text(""));
+    }
+
+    /** Adds a labelled row, wrapped between its words. */
+    private void row(String label, List<String> words) {
+        StringBuilder line = new StringBuilder("  " + label);
+        for (String word : words) {
+            if (line.length() > LABEL && line.length() + 1 + word.length() > WIDTH) {
+                text.append(line.toString().stripTrailing()).append('\n');
+                line.setLength(0);
+            }
+            line.append(" ".repeat(Math.max(1, LABEL - line.length()))).append(word);
+        }
+        text.append(words.isEmpty() ? "" : line.toString().stripTrailing() + "\n");
+    }
+
+    private Placement held(int job) {
+        return jobs.get(job).placement().orElseThrow();
+    }
+
+    private static char letter(int job) {
+        return job < LETTERS.length() ? LETTERS.charAt(job) : FURTHER_JOB;
+    }
+
+    private static IdSet packagesOf(List<Cpu> cpus) {
+        return IdSet.of(
+                cpus.stream().flatMap(cpu -> cpu.packageId().stream().boxed()).toList());
+    }
+}
