@@ -100,6 +100,9 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <environmentVariables>
+              <JOBFENCE_STATE_DIR>${project.build.directory}/state</JOBFENCE_STATE_DIR>
+            </environmentVariables>
             <systemPropertyVariables>
               <jobfence.checkout>${maven.multiModuleProjectDirectory}</jobfence.checkout>
             </systemPropertyVariables>

@@ -14,6 +14,8 @@ import org.jobfence.enforcer.internal.plan.Wording;
  * @param bytes one char for each byte
  */
 public record RawText(String bytes) {
+    private static final int LONGEST_SHOWN = 256;
+
     public static RawText of(String text) {
         return new RawText(new String(text.getBytes(UTF_8), ISO_8859_1));
     }
@@ -27,21 +29,20 @@ public record RawText(String bytes) {
     public Path toPath(Path workingFolder) {
         // A URI is the one way to a Path that goes through no charset.
         StringBuilder uri = new StringBuilder(
-                bytes.startsWith("/")
-                        ? "file://"
-                        : "file://" + workingFolder.toUri().getRawPath() + "/");
+                bytes.startsWith("/") ? "" : workingFolder.toUri().getRawPath() + "/");
         for (int i = 0; i < bytes.length(); i++) {
             char each = bytes.charAt(i);
             uri.append(each == '/' ? "/" : "%" + HexFormat.of().toHexDigits((byte) each));
         }
-        return Path.of(URI.create(uri.toString().replaceAll("(?<=[^:/])/{2,}", "/")));
+        return Path.of(URI.create("file://" + uri.toString().replaceAll("/+", "/")));
     }
 
     /** Returns it fit for a message. */
     @Override
     public String toString() {
-        return bytes.isEmpty()
+        String text = decoded();
+        return text.isEmpty()
                 ? "''"
-                : Wording.printable(bytes.length() > 200 ? decoded().substring(0, 50) + "..." : decoded());
+                : Wording.printable(text.length() > LONGEST_SHOWN ? text.substring(0, LONGEST_SHOWN) + "..." : text);
     }
 }

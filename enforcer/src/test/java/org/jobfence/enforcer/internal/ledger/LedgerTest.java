@@ -1,0 +1,94 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.internal.Placement;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class LedgerTest {
+    @TempDir
+    private Path state;
+
+    /** The file is as the first release wrote it. Never edit it: every later release must read it whole. */
+    @Test
+    void anEntryOfFormatOneOpensWhole() throws IOException {
+        JsonObject stored = formatOne();
+        Entry entry = EntryJson.read(stored);
+        assertThat(entry.limits().get(Resource.MEMORY)).contains(Bytes.gibibytes(8));
+        assertThat(entry.limits().get(Resource.WALL_TIME)).contains(Duration.ofMillis(90_500));
+        assertThat(entry.layout().dir(Controller.MEMORY).map(CgroupDir::version))
+                .contains(Mechanism.CGROUP_V2);
+        assertThat(entry.wallTime(new Moment(9_000_000_000_000_000L))).isEqualTo(Duration.ofMillis(5500));
+        JsonObject again = JsonObject.parse(EntryJson.write(entry).toLine().getBytes(UTF_8));
+        assertThat(again.keys()).containsAll(stored.keys());
+        assertThat(EntryJson.write(EntryJson.read(again)).toLine())
+                .isEqualTo(EntryJson.write(entry).toLine());
+        assertThat(entry.start().map(Start::variables)).contains(Map.of("OMP_PLACES", "cores"));
+        assertThat(entry.placement().map(Placement::confinedMemory)).contains(Map.of(1, Bytes.gibibytes(8)));
+    }
+
+    @Test
+    void whatItCannotReadIsNamedAndLeftAlone() throws Exception {
+        Ledger ledger = Ledger.open(Optional.of(state));
+        Path later = Files.writeString(
+                ledger.folder().resolve("later.json"),
+                formatOne().put("format", 2).toLine());
+        Files.writeString(
+                ledger.folder().resolve("root.json"), formatOne().toLine().replace("/jobfence-4711.1f", ""));
+        try (Ledger.Lock lock = ledger.lock()) {
+            assertThat(lock.entries()).isEmpty();
+            assertThat(String.join("\n", lock.unreadable())).contains("format 2", "is not a fence");
+        }
+        assertThat(later).exists();
+    }
+
+    @Test
+    void aFolderThatOthersCanWriteIsRefused() throws IOException {
+        Path folder = Files.createDirectory(state.resolve("ledger-" + Self.UID));
+        Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
+        assertThatThrownBy(() -> Ledger.open(Optional.of(state))).hasMessageContaining("not a folder of yours alone");
+    }
+
+    @Test
+    void theFirstCauseWins() throws IOException {
+        assertThat(EntryJson.read(formatOne())
+                        .withCause(new Cause(Reason.CANCELLED, "later"))
+                        .cause()
+                        .map(Cause::reason))
+                .contains(Reason.NUMA_MEMORY);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "a/b", "a b", "1@2", "\u00e9", "a\n"})
+    void anIdIsAPlainName(String id) {
+        assertThatThrownBy(() -> new JobKey(0, id)).hasMessageContaining("letters, digits");
+    }
+
+    private static JsonObject formatOne() throws IOException {
+        try (InputStream in = LedgerTest.class.getResourceAsStream("/entry-format-1.json")) {
+            return JsonObject.parse(in.readAllBytes());
+        }
+    }
+}

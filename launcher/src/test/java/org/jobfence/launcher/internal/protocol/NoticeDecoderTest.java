@@ -1,0 +1,100 @@
+package org.jobfence.launcher.internal.protocol;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.CharRange;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
+import net.jqwik.api.constraints.StringLength;
+import org.junit.jupiter.api.Test;
+
+class NoticeDecoderTest {
+    @Property(seed = "5")
+    void argumentsArriveByteForByteHoweverTheStreamIsCut(
+            @ForAll @Size(max = 8) List<@StringLength(max = 20) @CharRange(from = 1, to = 255) String> words,
+            @ForAll @IntRange(min = 1, max = 40) int cut)
+            throws ProtocolException {
+        List<RawText> argv = words.stream().map(RawText::new).toList();
+        assertThat(decode(hello(Protocol.VERSION, argv), cut))
+                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b"))));
+    }
+
+    @Property(seed = "6", tries = 20_000)
+    void aDamagedStreamGivesNoticesOrARefusalAndNothingElse(@ForAll Random random) {
+        byte[] stream = random.nextBoolean()
+                ? hello(Protocol.VERSION, List.of(RawText.of("jobfence"), RawText.of("run")))
+                : new Order(1 + random.nextInt(5))
+                        .number(random.nextInt())
+                        .number(0)
+                        .number(random.nextInt())
+                        .number(9)
+                        .toBytes()
+                        .array();
+        for (int flips = random.nextInt(4); flips > 0; flips--) {
+            stream[random.nextInt(stream.length)] =
+                    (byte) (random.nextBoolean() ? random.nextInt() : random.nextInt(3) - 1);
+        }
+        try {
+            assertThat(decode(stream, 1 + random.nextInt(64)))
+                    .allSatisfy(notice -> assertThat(notice.toString()).isNotEmpty());
+        } catch (ProtocolException refusal) {
+            assertThat(refusal).message().isNotBlank();
+        }
+    }
+
+    @Test
+    void refusesAnOversizedMessageFromItsHeaderAlone() {
+        assertThatThrownBy(() -> decode(new byte[] {0x7f, 0, 0, 0, Protocol.HELLO}, 5))
+                .hasMessageContaining("over the limit of 8388608");
+        assertThatThrownBy(() -> decode(new byte[] {0, 0, 1, 0, Protocol.ENDED}, 5))
+                .hasMessageContaining("over the limit of 64");
+    }
+
+    @Test
+    void namesBothVersions() {
+        assertThatThrownBy(() -> decode(hello(99, List.of()), 99))
+                .hasMessageContainingAll("speaks protocol 99", "speaks 1");
+    }
+
+    @Test
+    void theHeldPidIsTheKernelsNotTheMessages() throws ProtocolException {
+        assertThat(decode(
+                        new Order(Protocol.HELD)
+                                .number(0)
+                                .number(0)
+                                .number(1)
+                                .toBytes()
+                                .array(),
+                        99))
+                .containsExactly(new Notice.Held(4711, 0, 0));
+    }
+
+    private static byte[] hello(int version, List<RawText> argv) {
+        return new Order(Protocol.HELLO)
+                .number(version)
+                .number(0)
+                .strings(argv)
+                .strings(List.of(RawText.of("A=b")))
+                .toBytes()
+                .array();
+    }
+
+    private static List<Notice> decode(byte[] stream, int cut) throws ProtocolException {
+        NoticeDecoder decoder = new NoticeDecoder();
+        List<Notice> notices = new ArrayList<>();
+        for (int at = 0; at < stream.length; at += cut) {
+            ByteBuffer piece = ByteBuffer.wrap(stream, at, Math.min(cut, stream.length - at));
+            while (piece.hasRemaining()) {
+                decoder.take(piece, 4711).ifPresent(notices::add);
+            }
+        }
+        return notices;
+    }
+}
