@@ -124,9 +124,6 @@ leave_free() {
   echo $(((available - $1) / 2)) >"$node/hugepages/hugepages-2048kB/nr_hugepages"
 }
 
-# without_kernel_log COMMAND...: Debian's kernel shows its log only to holders of these capabilities.
-without_kernel_log() { setpriv --bounding-set -syslog,-sys_admin "$@"; }
-
 # in_container COMMAND...: runs the command with every cgroup mount read-only, as container engines do.
 in_container() {
   in_guest || { echo "in_container is for guests only" >&2; return 1; }

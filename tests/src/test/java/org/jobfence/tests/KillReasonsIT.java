@@ -59,28 +59,34 @@ class KillReasonsIT {
     @On({V2, V1})
     void ownLimitIsKnownWithoutTheKernelLog(Machine machine) {
         machine.run("""
-                without_kernel_log dmesg >/dev/null 2>&1 && exit 1
-                without_kernel_log jobfence run --mem 32M --report report.json -- sh -c 'hog 64; exit 0'
+                without-kernel-log dmesg >/dev/null 2>&1 && exit 1
+                without-kernel-log jobfence run --mem 32M --report report.json -- sh -c 'hog 64; exit 0'
                 """).assertEnded(137, "memory-limit");
     }
 
     @On({HOST, V2})
     void enclosingCgroupRunsOutBeforeTheJobsLimit(Machine machine) {
-        Result result = machine.run(underOuterLimit("", "exec " + HOG));
+        Result result = machine.run(underOuterLimit("2G", "", "exec " + HOG));
         result.assertEnded(137, "outer-memory");
         assertThat(result.stderr()).contains("test-outer");
     }
 
     @On({V2, V1})
     void enclosingCgroupKillsOnlyAChildAndTheKernelLogIsClosed(Machine machine) {
-        machine.run(underOuterLimit("setpriv --bounding-set -syslog,-sys_admin", HOG + "; exit 0"))
+        machine.run(underOuterLimit("128M", "without-kernel-log", HOG + "; exit 0"))
                 .assertEnded(137, "outer-memory");
     }
 
-    /** The limit is set once the job runs, so that jobfence cannot fold it into the job's own. */
-    private static String underOuterLimit(String wrapper, String job) {
+    @On(V1)
+    void limitPutOnAnEnclosingCgroupLaterIsNotTakenForTheJobsOwn(Machine machine) {
+        machine.run(underOuterLimit("-1", "without-kernel-log", "exec " + HOG)).assertEnded(137, "outer-memory");
+    }
+
+    /** The enclosing cgroup has the first limit when the job starts, and 128 MiB when it grows. */
+    private static String underOuterLimit(String firstLimit, String wrapper, String job) {
         return """
                 outer=$(outer_cgroup memory)
+                limit_memory "$outer" %s
                 mkfifo limited
                 inside "$outer" %s jobfence run --mem 480M --report report.json -- \\
                   sh -c ': >started; read -r _ <limited; %s' &
@@ -88,7 +94,7 @@ class KillReasonsIT {
                 limit_memory "$outer" 128M
                 echo >limited
                 wait $!
-                """.formatted(wrapper, job);
+                """.formatted(firstLimit, wrapper, job);
     }
 
     @On({V2, V1})
@@ -101,7 +107,7 @@ class KillReasonsIT {
 
     @On(V2)
     void fullNumaNodeIsNotBlamedOnTheJobsLimitWithoutTheKernelLog(Machine machine) {
-        Result result = machine.run(onFullNode("without_kernel_log", "exec " + HOG));
+        Result result = machine.run(onFullNode("without-kernel-log", "exec " + HOG));
         assertThat(result.status()).isEqualTo(137);
         assertThat(result.report().text("/reason")).isIn("numa-memory", "outer-memory");
         assertThat(result.stderr()).contains("node");
