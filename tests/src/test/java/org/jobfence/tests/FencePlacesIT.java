@@ -102,7 +102,7 @@ class FencePlacesIT {
     void rootInAContainerWithReadOnlyCgroupsPolls(Machine machine) {
         Result result = machine.run("""
                 in_container jobfence run --mem 32M --cores 1 --time 1m --report report.json -- \\
-                  sh -c 'nproc; hog 64 sleep 300'
+                  sh -c 'count-cpus; hog 64 sleep 300'
                 """);
         Json report = result.assertEnded(137, "memory-limit");
         assertThat(report.text("/enforcement")).isEqualTo("polling");

@@ -15,7 +15,7 @@ class SystemdIT {
     void fenceIsInADelegatedScopeAndSurvivesDaemonReload(Machine machine) {
         Result result = machine.run("""
                 manager=$( ((EUID == 0)) && echo --system || echo --user)
-                job_ends_with='nproc; exec hog 100' start_job --mem 64M --cores 1 --report report.json
+                job_ends_with='count-cpus; exec hog 100' start_job --mem 64M --cores 1 --report report.json
                 cgroup_of $job memory >before
                 systemctl $manager show --property Delegate --value "$(grep -o 'jobfence-[^/]*\\.scope' before)" >delegate
                 systemctl $manager daemon-reload
@@ -32,7 +32,7 @@ class SystemdIT {
     void userInADesktopTerminalGetsCgroupsAndIsToldAboutTheCpuset(Machine machine) {
         Result result = machine.run("""
                 systemd-run --quiet --user --scope --unit terminal sh -c '
-                  jobfence run --mem 64M --cores 1 --pids 50 --report report.json -- nproc; cat /proc/$$/cgroup >shell'
+                  jobfence run --mem 64M --cores 1 --pids 50 --report report.json -- count-cpus; cat /proc/$$/cgroup >shell'
                 """);
         Json report = result.assertEnded(0, "exited");
         assertThat(report.text("/enforced_by/memory_bytes")).isEqualTo("cgroup-v2");
