@@ -117,8 +117,8 @@ leave_free() {
   local node=/sys/devices/system/node/node$2 available
   in_guest || { echo "leave_free is for guests only" >&2; return 1; }
   # Cgroup v1 cannot keep a job out of swap when a whole node runs short.
-  mapfile -t swap_devices < <(swapon --noheadings --show=NAME)
-  trap 'echo 0 >/proc/sys/vm/nr_hugepages; for device in "${swap_devices[@]}"; do swapon "$device"; done' EXIT
+  swap_devices=$(swapon --noheadings --show=NAME)
+  trap 'echo 0 >/proc/sys/vm/nr_hugepages; for device in $swap_devices; do swapon "$device"; done' EXIT
   swapoff --all
   available=$(awk '/MemFree|ctive\(file\)/ { kib += $4 } END { print int(kib / 1024) }' "$node/meminfo")
   echo $(((available - $1) / 2)) >"$node/hugepages/hugepages-2048kB/nr_hugepages"
