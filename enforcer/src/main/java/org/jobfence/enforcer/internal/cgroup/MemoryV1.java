@@ -107,12 +107,14 @@ final class MemoryV1 extends CgroupMemory {
         // Events precede their kill, so reading them last never shows a kill without its event.
         long direct = killsIn(List.of(dir));
         countEvents();
-        long own = events == null ? (reachedLimit() ? direct : 0) : Math.max(0, eventCount - outerEventCount);
+        // A limit may have been put around us since the start, when there is no witness.
+        long outer = eventCount > 0 && !reachedLimit() ? eventCount : outerEventCount;
+        long own = events == null ? (reachedLimit() ? direct : 0) : Math.max(0, eventCount - outer);
         long kills = eventCount == 0 ? direct : Math.max(direct, killsIn(dir.subtree()));
         // Before Linux 4.13 there is no count of kills, and an event is the only evidence.
         boolean uncounted =
                 own > 0 && dir.fields(OOM_CONTROL).number("oom_kill").isEmpty();
-        return new OomCounts(own, outerEventCount, uncounted ? own : kills, 0);
+        return new OomCounts(own, outer, uncounted ? own : kills, 0);
     }
 
     private void countEvents() {
@@ -129,8 +131,13 @@ final class MemoryV1 extends CgroupMemory {
     }
 
     private boolean reachedLimit() {
-        long limit = dir.number(LIMIT).orElse(Long.MAX_VALUE);
-        return dir.number("memory.max_usage_in_bytes").orElse(0) >= limit;
+        return cameNear("memory.max_usage_in_bytes", LIMIT)
+                || cameNear("memory.memsw.max_usage_in_bytes", LIMIT_WITH_SWAP);
+    }
+
+    /** The charge that fails can be of several pages, so the peak may stop just short. */
+    private boolean cameNear(String peak, String limit) {
+        return dir.number(peak).orElse(0) >= dir.number(limit).orElse(Long.MAX_VALUE) - 64 * Self.PAGE.count();
     }
 
     /** Returns null on kernels built without these events; the samples then find the kills. */

@@ -110,6 +110,11 @@ public final class Job {
         return watch;
     }
 
+    /** Takes the news that the job's processes were killed for as long as is reasonable, and some remain. */
+    void giveUpKilling() {
+        entry = entry.asAbandoned();
+    }
+
     /** Removes the fence and the booking, or leaves both to a later sweep while processes remain. */
     public void remove() {
         fence.close();

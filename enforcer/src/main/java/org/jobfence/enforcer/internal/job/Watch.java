@@ -210,6 +210,9 @@ public final class Watch {
                 job.wasAdopted());
         Figures figures = meter.conclude(entry.wallTime(endedAt == null ? Moment.now() : endedAt), reapedCpu);
         job.fence().close();
+        if (!survivors.isEmpty()) {
+            job.giveUpKilling();
+        }
         listener.concluded(
                 new Verdict(entry, job.coverage(), ending == null ? new Ending.Unseen() : ending, figures, findings));
     }

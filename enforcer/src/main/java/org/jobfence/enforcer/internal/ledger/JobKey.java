@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.ledger;
 
+import java.util.List;
 import org.jobfence.enforcer.internal.kernel.Self;
 
 /** A job's name, which is its owner's own: two users may each have a job {@code 7}. */
@@ -12,13 +13,14 @@ public record JobKey(int uid, String id) {
 
     /** Returns the id if it is fit to name files and cgroups. */
     public static String requirePlain(String id) {
-        boolean plain = !id.isEmpty() && id.length() <= MAX_LENGTH;
+        boolean plain = !List.of("", ".", "..").contains(id) && id.length() <= MAX_LENGTH;
         for (int i = 0; plain && i < id.length(); i++) {
             char each = id.charAt(i);
             plain = (each < 128 && Character.isLetterOrDigit(each)) || "._-[]".indexOf(each) >= 0;
         }
         if (!plain) {
-            throw new IllegalArgumentException("a job's id is 1 to " + MAX_LENGTH + " letters, digits and ._-[]");
+            throw new IllegalArgumentException(
+                    "a job's id is 1 to " + MAX_LENGTH + " letters, digits and ._-[], other than . and ..");
         }
         return id;
     }

@@ -81,7 +81,7 @@ class LedgerTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "a/b", "a b", "1@2", "\u00e9", "a\n"})
+    @ValueSource(strings = {"", "..", "a/b", "a b", "1@2", "\u00e9", "a\n"})
     void anIdIsAPlainName(String id) {
         assertThatThrownBy(() -> new JobKey(0, id)).hasMessageContaining("letters, digits");
     }
