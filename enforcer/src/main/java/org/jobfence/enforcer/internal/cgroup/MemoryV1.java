@@ -46,9 +46,11 @@ final class MemoryV1 extends CgroupMemory {
 
     @Override
     public boolean limitSwap(Bytes ram, Bytes swap) throws IOException {
-        boolean keptOutOfSwap = swap.count() == 0 && dir.tryWrite("memory.swappiness", 0);
+        if (swap.count() == 0) {
+            dir.tryWrite("memory.swappiness", 0);
+        }
         if (!dir.has(LIMIT_WITH_SWAP)) {
-            return keptOutOfSwap;
+            return false;
         }
         // This file counts RAM and swap together, and may never be below the RAM limit, so it comes second.
         settings.setSize(dir, LIMIT_WITH_SWAP, ram.plus(swap));
@@ -63,8 +65,8 @@ final class MemoryV1 extends CgroupMemory {
     @Override
     public Optional<MemorySample> sample() {
         Fields stat = dir.fields("memory.stat");
-        Bytes shared = stat.size("total_shmem").orElse(Bytes.ZERO);
-        Optional<Bytes> cache = stat.size("total_cache").map(all -> all.minus(shared));
+        Optional<Bytes> shared = stat.size("total_shmem");
+        Optional<Bytes> cache = stat.size("total_cache").map(all -> all.minus(shared.orElse(Bytes.ZERO)));
         // v1 lumps reclaimable kernel memory with the rest, so none of it counts as needed.
         return stat.size("total_rss")
                 .map(anonymous -> new MemorySample(anonymous, shared, Bytes.ZERO, cache, stat.size("total_swap")));

@@ -56,7 +56,7 @@ final class MemoryV2 extends CgroupMemory {
                 ? Optional.empty()
                 : Optional.of(new MemorySample(
                         anonymous.get(),
-                        shared,
+                        stat.size("shmem"),
                         kernel,
                         stat.size("file").map(all -> all.minus(shared)),
                         dir.size("memory.swap.current")));

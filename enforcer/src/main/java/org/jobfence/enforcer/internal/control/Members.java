@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.control;
 
+import java.time.Duration;
 import java.util.Set;
 import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Signal;
@@ -10,6 +11,11 @@ public interface Members {
     Set<Integer> pids();
 
     boolean contains(int pid);
+
+    /** Returns the CPU time that a process had used before it was attached, where that has to be left out by hand. */
+    default Duration cpuBefore(int pid) {
+        return Duration.ZERO;
+    }
 
     default void signal(Signal signal) {
         for (int pid : pids()) {

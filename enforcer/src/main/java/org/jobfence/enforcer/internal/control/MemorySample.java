@@ -9,9 +9,10 @@ import org.jobfence.numa.Bytes;
  * @param kernel kernel memory that cannot be reclaimed, where that is known apart from the rest
  * @param cache page cache, without the shared memory
  */
-public record MemorySample(Bytes anonymous, Bytes shared, Bytes kernel, Optional<Bytes> cache, Optional<Bytes> swap) {
+public record MemorySample(
+        Bytes anonymous, Optional<Bytes> shared, Bytes kernel, Optional<Bytes> cache, Optional<Bytes> swap) {
     /** Returns what the kernel could not have dropped. */
     public Bytes needed() {
-        return anonymous.plus(shared).plus(kernel);
+        return anonymous.plus(shared.orElse(Bytes.ZERO)).plus(kernel);
     }
 }

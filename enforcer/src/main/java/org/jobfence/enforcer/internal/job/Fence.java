@@ -34,6 +34,7 @@ import org.jobfence.enforcer.internal.control.MemoryController;
 import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.control.PidsController;
 import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.ProcessStat;
@@ -43,6 +44,7 @@ import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.plan.Plan;
+import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.PollingClock;
 import org.jobfence.enforcer.internal.polling.PollingMemory;
 import org.jobfence.enforcer.internal.polling.PollingPids;
@@ -131,8 +133,8 @@ public final class Fence implements AutoCloseable {
     }
 
     /** Takes a process in, unless it has moved itself, and pins it. Reads both back. */
-    void admit(ProcessId process, IdSet cpus) throws IOException {
-        int pid = process.pid();
+    void admit(Member member, IdSet cpus) throws IOException {
+        int pid = member.process().pid();
         int hierarchies = layout.folders().size();
         if (layout.hierarchiesHolding(pid) < hierarchies) {
             layout.moveIn(pid);
@@ -140,10 +142,16 @@ public final class Fence implements AutoCloseable {
                 throw new IOException("process " + pid + " did not arrive in " + layout.name());
             }
         }
-        track(process);
+        track(member);
         // Joining a cpuset can reset the affinity, so this comes second.
         for (int thread : Processes.threads(pid)) {
-            Processes.setAffinity(thread, cpus);
+            try {
+                Processes.setAffinity(thread, cpus);
+            } catch (KernelException failure) {
+                if (!failure.is(KernelException.ESRCH)) {
+                    throw failure;
+                }
+            }
         }
         if (!cpus.containsAll(Processes.affinity(pid))) {
             throw new IOException("the kernel did not pin process " + pid + " to CPUs " + cpus);
@@ -163,12 +171,12 @@ public final class Fence implements AutoCloseable {
         main.filter(process -> !members.contains(process.pid())).ifPresent(process -> process.signal(signal));
     }
 
-    void track(ProcessId process) {
-        tree.ifPresent(processes -> processes.add(process));
+    void track(Member member) {
+        tree.ifPresent(processes -> processes.add(member));
     }
 
     /** Returns the processes that the ledger must name for another enforcer to find the job; none with cgroups. */
-    List<ProcessId> anchors() {
+    List<Member> anchors() {
         return tree.isPresent() ? tree.get().known() : List.of();
     }
 

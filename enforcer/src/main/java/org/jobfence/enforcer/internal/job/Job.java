@@ -22,6 +22,8 @@ import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.polling.Member;
+import org.jobfence.enforcer.internal.polling.SignalFreezer;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Placement;
 
@@ -87,7 +89,8 @@ public final class Job {
     public void enter(ProcessId main) throws IOException {
         IdSet cpus = placement().cpus();
         fence.admit(
-                main, cpus.isEmpty() ? Processes.affinity(entry.holder().front().pid()) : cpus);
+                Member.bornInside(main),
+                cpus.isEmpty() ? Processes.affinity(entry.holder().front().pid()) : cpus);
         Optional<Duration> cpuTime = entry.limits().get(Resource.CPU_TIME);
         if (cpuTime.isPresent() && fence.layout.dirs().isEmpty()) {
             // A backstop in case polling stops; it is per process, so polling comes first.
@@ -120,8 +123,10 @@ public final class Job {
         fence.close();
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             Sweeper.remove(lock, entry, fence);
-        } catch (IOException leftForTheNextSweep) {
-            // Once we are gone the entry is stale, and any command removes it.
+        } catch (IOException noLedger) {
+            // The ledger itself may be gone, and then no sweep would ever find the fence.
+            fence.members.kill();
+            fence.layout.remove();
         }
     }
 
@@ -154,6 +159,19 @@ public final class Job {
         entry = enforcer.ledger().amend(entry, change);
     }
 
+    /** A job suspended by signals can be continued by anyone, such as by {@code fg}, while its clock stands still. */
+    void keepSuspended() {
+        if (fence.freezer instanceof SignalFreezer
+                && entry.pauses().since().isPresent()
+                && !fence.freezer.isFrozen()
+                && refresh().pauses().since().isPresent()) {
+            fence.freezer.freeze();
+            if (refresh().pauses().since().isEmpty()) {
+                fence.freezer.thaw();
+            }
+        }
+    }
+
     /** Without a cgroup, only the ledger can lead a later sweep to processes that have lost their parents. */
     void recordAnchors() {
         if (!fence.layout.dirs().isEmpty() || !anchoredAt.isOlderThan(ANCHOR_INTERVAL)) {
@@ -161,10 +179,12 @@ public final class Job {
         }
         anchoredAt = Moment.now();
         Set<Integer> recorded = new HashSet<>();
-        refresh().members().forEach(member -> recorded.add(member.pid()));
+        refresh().members().forEach(member -> recorded.add(member.process().pid()));
         if (!fence.members.pids().stream().allMatch(recorded::contains)) {
             amend(latest -> {
-                latest.members().stream().filter(ProcessId::isAlive).forEach(fence::track);
+                latest.members().stream()
+                        .filter(member -> member.process().isAlive())
+                        .forEach(fence::track);
                 return latest.withMembers(fence.anchors());
             });
         }

@@ -22,6 +22,7 @@ import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.SignalFreezer;
 import org.jobfence.numa.IdSet;
 
@@ -160,7 +161,7 @@ public final class JobControl {
             for (ProcessId process : outside) {
                 try {
                     fence.admit(
-                            process,
+                            Member.attached(process, caller.process()),
                             cpus.isEmpty()
                                     ? Processes.affinity(job.holder().front().pid())
                                     : cpus);

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Mounts;
@@ -17,12 +18,13 @@ import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Placement;
 
 /** The memory around a job, as the kernel shows it now. */
-record MemorySurroundings(Entry entry, Machine machine) implements OomJudge.Surroundings {
+record MemorySurroundings(Supplier<Entry> latest, Machine machine) implements OomJudge.Surroundings {
     // The kernel kills for the whole machine only when every node is down to a percent or two.
     private static final double SPARE_SHARE = 0.1;
 
     @Override
     public Optional<Bytes> ceiling() {
+        Entry entry = latest.get();
         return entry.layout()
                 .dir(Controller.MEMORY)
                 .flatMap(CgroupDir::parent)
@@ -32,6 +34,7 @@ record MemorySurroundings(Entry entry, Machine machine) implements OomJudge.Surr
 
     @Override
     public Optional<IdSet> exhaustedNodes() {
+        Entry entry = latest.get();
         IdSet confined = entry.placement()
                 .map(Placement::allowedNodes)
                 .filter(nodes -> !nodes.isEmpty())

@@ -50,7 +50,7 @@ final class Meter {
             perNode = fence.memory.perNode();
         }
         anonymous = higher(anonymous, Optional.of(memory.anonymous()));
-        shared = higher(shared, Optional.of(memory.shared()));
+        shared = higher(shared, memory.shared());
         cache = higher(cache, memory.cache());
         swap = higher(swap, memory.swap());
         processes = Math.max(processes, living);
@@ -72,7 +72,7 @@ final class Meter {
         if (clock instanceof PollingClock) {
             cpu = cpu.map(polled -> polled.compareTo(reapedCpu) > 0 ? polled : reapedCpu);
         }
-        Optional<Bytes> sharedLeft = left.map(MemorySample::shared);
+        Optional<Bytes> sharedLeft = left.flatMap(MemorySample::shared);
         // What is left at the end was needed too, though a sample may have missed it.
         Optional<Bytes> sharedSeen = sharedLeft.filter(size -> size.count() > 0);
         long mostThreads =

@@ -64,7 +64,7 @@ public final class Watch {
         deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
         sampler = new Sampler(loop, job.coverage().overall(), this::sample);
         fence.memory.onOomEvent(loop, this::oomEvent);
-        judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job.entry(), job.machine()));
+        judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job::refresh, job.machine()));
     }
 
     void start() {
@@ -168,6 +168,7 @@ public final class Watch {
         examineMemory(false);
         if (!concluded) {
             job.recordAnchors();
+            job.keepSuspended();
         }
         if (!concluded && checkedAt.isOlderThan(BREACH_CHECK)) {
             checkedAt = Moment.now();

@@ -19,15 +19,17 @@ public final class Fields {
     }
 
     public Optional<String> text(String name) {
-        String start = "\n" + name;
-        for (int at = text.indexOf(start); at >= 0; at = text.indexOf(start, at + 1)) {
-            int after = at + start.length();
-            if (text.charAt(after) == ' ' || text.charAt(after) == ':') {
-                return Optional.of(
-                        text.substring(after + 1, text.indexOf('\n', after)).trim());
-            }
+        int at = valueAt(name, 0);
+        return at < 0 ? Optional.empty() : Optional.of(restOfLine(at));
+    }
+
+    /** Adds up every line of that name. */
+    public Optional<Bytes> sum(String name) {
+        Optional<Bytes> sum = Optional.empty();
+        for (int at = valueAt(name, 0); at >= 0; at = valueAt(name, at)) {
+            sum = Optional.of(sum.orElse(Bytes.ZERO).plus(toSize(restOfLine(at))));
         }
-        return Optional.empty();
+        return sum;
     }
 
     public OptionalLong number(String name) {
@@ -36,7 +38,26 @@ public final class Fields {
     }
 
     public Optional<Bytes> size(String name) {
-        return text(name).map(value -> new Bytes(leadingNumber(value) * (value.endsWith("kB") ? 1024 : 1)));
+        return text(name).map(Fields::toSize);
+    }
+
+    private int valueAt(String name, int from) {
+        String start = "\n" + name;
+        for (int at = text.indexOf(start, from); at >= 0; at = text.indexOf(start, at + 1)) {
+            int after = at + start.length();
+            if (text.charAt(after) == ' ' || text.charAt(after) == ':') {
+                return after + 1;
+            }
+        }
+        return -1;
+    }
+
+    private String restOfLine(int at) {
+        return text.substring(at, text.indexOf('\n', at)).trim();
+    }
+
+    private static Bytes toSize(String value) {
+        return new Bytes(leadingNumber(value) * (value.endsWith("kB") ? 1024 : 1));
     }
 
     private static long leadingNumber(String value) {

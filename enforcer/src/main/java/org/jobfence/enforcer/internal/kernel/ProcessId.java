@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.kernel;
 
+import java.util.Comparator;
 import java.util.Optional;
 
 /**
@@ -8,6 +9,11 @@ import java.util.Optional;
  * @param startTicks clock ticks from boot to its start
  */
 public record ProcessId(int pid, long startTicks) {
+    /** Oldest first. Within one tick of the clock, pids are given out in order. */
+    public static final Comparator<ProcessId> BY_AGE = (one, other) -> one.startTicks != other.startTicks
+            ? Long.compare(one.startTicks, other.startTicks)
+            : Integer.compare(one.pid, other.pid);
+
     public static Optional<ProcessId> of(int pid) {
         return ProcessStat.read(pid).map(ProcessStat::id);
     }

@@ -16,11 +16,13 @@ public record ProcessStat(
         char state,
         int parent,
         boolean exiting,
+        boolean forkedWithoutExec,
         int threads,
         Duration ownCpu,
         Duration reapedCpu) {
     private static final long MILLIS_PER_TICK = 10;
     private static final long PF_EXITING = 4;
+    private static final long PF_FORKNOEXEC = 0x40;
 
     public static Optional<ProcessStat> read(int pid) {
         return KernelFiles.read(Processes.file(pid, "stat"))
@@ -38,6 +40,7 @@ public record ProcessStat(
                 field[0].charAt(0),
                 Integer.parseInt(field[1]),
                 (Long.parseLong(field[6]) & PF_EXITING) != 0,
+                (Long.parseLong(field[6]) & PF_FORKNOEXEC) != 0,
                 Integer.parseInt(field[17]),
                 ticks(field[11], field[12]),
                 ticks(field[13], field[14]));

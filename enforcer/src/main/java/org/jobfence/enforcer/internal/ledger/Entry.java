@@ -6,7 +6,7 @@ import java.util.Optional;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.kernel.Moment;
-import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.numa.internal.Placement;
 
 /**
@@ -22,7 +22,7 @@ public record Entry(
         Optional<Placement> placement,
         Layout layout,
         Optional<Start> start,
-        List<ProcessId> members,
+        List<Member> members,
         Pauses pauses,
         Optional<Cause> cause,
         boolean abandoned) {
@@ -52,7 +52,7 @@ public record Entry(
         return new Entry(holder, limits, placement, layout, Optional.of(changed), members, pauses, cause, abandoned);
     }
 
-    public Entry withMembers(List<ProcessId> changed) {
+    public Entry withMembers(List<Member> changed) {
         return new Entry(holder, limits, placement, layout, start, changed, pauses, cause, abandoned);
     }
 

@@ -17,6 +17,7 @@ import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.internal.MemoryMode;
 import org.jobfence.numa.internal.Placement;
@@ -36,8 +37,10 @@ final class EntryJson {
                         controller.kernelName(),
                         new JsonObject().put("path", dir.toString()).put("version", dir.version())));
         List<JsonObject> members = new ArrayList<>();
-        for (ProcessId member : entry.members()) {
-            members.add(write(member));
+        for (Member member : entry.members()) {
+            members.add(write(member.process())
+                    .put("attached_by", member.attachedBy().map(EntryJson::write))
+                    .put("cpu_before_seconds", member.cpuBefore()));
         }
         return new JsonObject()
                 .put("format", FORMAT)
@@ -91,7 +94,7 @@ final class EntryJson {
                 json.optionalObject("placement").map(EntryJson::placement),
                 new Layout(json.text("cgroup_name"), dirs),
                 json.optionalObject("start").map(EntryJson::start),
-                json.objects("members").stream().map(EntryJson::process).toList(),
+                json.objects("members").stream().map(EntryJson::member).toList(),
                 new Pauses(
                         json.duration("suspended_seconds"),
                         json.has("suspended_since_nanos")
@@ -127,6 +130,13 @@ final class EntryJson {
     private static ProcessId process(JsonObject json) {
         return new ProcessId(
                 json.number("pid").intValue(), json.number("start_ticks").longValue());
+    }
+
+    private static Member member(JsonObject json) {
+        return new Member(
+                process(json),
+                json.optionalObject("attached_by").map(EntryJson::process),
+                json.duration("cpu_before_seconds"));
     }
 
     private static Moment moment(JsonObject json, String key) {

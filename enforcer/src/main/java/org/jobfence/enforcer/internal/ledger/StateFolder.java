@@ -10,7 +10,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
-import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.Self;
 
@@ -28,15 +27,8 @@ public final class StateFolder {
      * @param named the folder that {@link #VARIABLE} names
      */
     static Path ledgerFolder(Optional<Path> named) throws FenceException {
-        // Not XDG_RUNTIME_DIR: one user's jobs must meet in one ledger, however each was started.
-        List<Path> candidates = named.isPresent()
-                ? List.of(named.get())
-                : List.of(
-                        Path.of(Self.UID == 0 ? "/run/jobfence" : "/run/user/" + Self.UID + "/jobfence"),
-                        Path.of("/tmp/jobfence-" + Self.UID),
-                        Path.of("/dev/shm/jobfence-" + Self.UID));
         List<String> failures = new ArrayList<>();
-        for (Path state : candidates) {
+        for (Path state : named.isPresent() ? List.of(named.get()) : candidates()) {
             try {
                 if (named.isPresent()) {
                     createWithParents(state);
@@ -52,7 +44,21 @@ public final class StateFolder {
                 + VARIABLE + " to a local folder that you can write.");
     }
 
-    private static void createWithParents(Path folder) throws KernelException {
+    /** One user's jobs must meet in one ledger, however each was started, so XDG_RUNTIME_DIR plays no part. */
+    private static List<Path> candidates() {
+        Path runtime = Path.of(Self.UID == 0 ? "/run/jobfence" : "/run/user/" + Self.UID + "/jobfence");
+        Path temporary = Path.of("/tmp/jobfence-" + Self.UID);
+        Path shared = Path.of("/dev/shm/jobfence-" + Self.UID);
+        // A runtime folder comes with a login, and jobs from before it are booked in /tmp.
+        return Self.UID != 0 && Files.exists(temporary)
+                ? List.of(temporary, runtime, shared)
+                : List.of(runtime, temporary, shared);
+    }
+
+    private static void createWithParents(Path folder) throws IOException {
+        if (!Path.of(folder.toString()).equals(folder)) {
+            throw new IOException("the name " + folder + " is not UTF-8");
+        }
         Path parent = folder.getParent();
         if (parent != null && !Files.exists(parent)) {
             createWithParents(parent);

@@ -67,8 +67,11 @@ public final class Bookings {
         boolean frontIsReaper = !entry.holder().front().isSame(entry.holder().enforcer());
         for (int i = 0; i < ancestry.size(); i++) {
             ProcessId ancestor = ancestry.get(i);
+            ProcessId below = i == 0 ? null : ancestry.get(i - 1);
             if ((i > 0 && frontIsReaper && ancestor.isSame(entry.holder().front()))
-                    || entry.members().stream().anyMatch(ancestor::isSame)) {
+                    || entry.members().stream()
+                            .anyMatch(member ->
+                                    member.process().isSame(ancestor) && (below == null || member.passesOnTo(below)))) {
                 return entry.holder().realm().isOurs();
             }
         }

@@ -33,7 +33,7 @@ public final class PollingClock implements CpuClock {
                 .orElse(Duration.ZERO);
         for (int pid : members.pids()) {
             sum = sum.plus(ProcessStat.read(pid)
-                    .map(stat -> stat.ownCpu().plus(stat.reapedCpu()))
+                    .map(stat -> stat.ownCpu().plus(stat.reapedCpu()).minus(members.cpuBefore(pid)))
                     .orElse(Duration.ZERO));
         }
         most = sum.compareTo(most) > 0 ? sum : most;

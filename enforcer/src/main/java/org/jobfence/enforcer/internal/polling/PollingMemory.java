@@ -1,6 +1,5 @@
 package org.jobfence.enforcer.internal.polling;
 
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -16,11 +15,11 @@ import org.jobfence.enforcer.internal.control.MemoryController;
 import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.control.OomCounts;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
-import org.jobfence.enforcer.internal.kernel.Fields;
 import org.jobfence.enforcer.internal.kernel.OomRecord;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.polling.MemoryCensus.Share;
 import org.jobfence.numa.Bytes;
 
 /** Holds a memory limit by sampling: a job found over it loses its largest process, as it would to the kernel. */
@@ -28,6 +27,7 @@ public final class PollingMemory implements MemoryController {
     private static final int REMEMBERED_PIDS = 4096;
 
     private final Members members;
+    private final MemoryCensus census = new MemoryCensus();
     private final Optional<CgroupDir> sharedCgroup;
     private final Set<Integer> seen = new LinkedHashSet<>();
     private Optional<Bytes> limit;
@@ -35,12 +35,6 @@ public final class PollingMemory implements MemoryController {
     private Runnable onKill = () -> {};
     private Optional<ProcessId> victim = Optional.empty();
     private long kills;
-
-    private record Share(int pid, Bytes anonymous, Bytes shared, Bytes swap) {
-        Bytes total() {
-            return anonymous.plus(shared).plus(swap);
-        }
-    }
 
     /**
      * Polls these processes.
@@ -73,7 +67,7 @@ public final class PollingMemory implements MemoryController {
     @Override
     public Optional<MemorySample> sample() {
         List<Share> shares = measure();
-        // A child between vfork and exec shows its parent's memory again, so one reading kills nobody.
+        // Shares move between processes while they are read, so one reading kills nobody.
         if (isOver(shares) && victim.filter(ProcessId::isAlive).isEmpty()) {
             shares = measure();
             if (isOver(shares)) {
@@ -84,7 +78,7 @@ public final class PollingMemory implements MemoryController {
                 ? Optional.empty()
                 : Optional.of(new MemorySample(
                         sum(shares, Share::anonymous),
-                        sum(shares, Share::shared),
+                        Optional.of(sum(shares, Share::shared)),
                         Bytes.ZERO,
                         Optional.empty(),
                         Optional.of(sum(shares, Share::swap))));
@@ -150,26 +144,7 @@ public final class PollingMemory implements MemoryController {
             seen.retainAll(pids);
         }
         seen.addAll(pids);
-        List<Share> shares = new ArrayList<>();
-        for (int pid : pids) {
-            // Proportional sizes count a shared page once, but cost a walk of the page tables.
-            Optional<Share> share =
-                    pids.size() > 1 ? read(pid, "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss") : Optional.empty();
-            share.or(() -> read(pid, "status", "RssAnon", "RssShmem", "VmSwap"))
-                    .or(() -> read(pid, "status", "VmRSS", "RssShmem", "VmSwap"))
-                    .ifPresent(shares::add);
-        }
-        return shares;
-    }
-
-    private static Optional<Share> read(int pid, String file, String anonymous, String shared, String swap) {
-        Fields fields = Fields.read(Processes.file(pid, file));
-        return fields.size(anonymous)
-                .map(size -> new Share(
-                        pid,
-                        size,
-                        fields.size(shared).orElse(Bytes.ZERO),
-                        fields.size(swap).orElse(Bytes.ZERO)));
+        return census.take(pids);
     }
 
     private static Bytes sum(List<Share> shares, Function<Share, Bytes> part) {

@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.polling;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -19,7 +20,7 @@ import org.jobfence.enforcer.internal.kernel.Signal;
 /** A job's processes, found by descent from those already known and from the subreaper that adopts its orphans. */
 public final class ProcessTree implements Members {
     // In the order of discovery, so parents come before their children.
-    private final Map<Integer, ProcessId> members = new LinkedHashMap<>();
+    private final Map<Integer, Member> members = new LinkedHashMap<>();
     private final Set<Integer> strangers = new HashSet<>();
     private final Optional<ProcessId> reaper;
     private final int enforcerPid;
@@ -36,24 +37,31 @@ public final class ProcessTree implements Members {
     }
 
     /** Adds a process and, from now on, its descendants. The first is the job's main process. */
-    public void add(ProcessId process) {
+    public void add(Member member) {
         if (firstStartTicks == Long.MAX_VALUE) {
-            firstStartTicks = process.startTicks();
+            firstStartTicks = member.process().startTicks();
         }
-        if (members.putIfAbsent(process.pid(), process) == null) {
+        if (members.putIfAbsent(member.process().pid(), member) == null) {
             strangers.clear();
         }
     }
 
     /** Returns the members found by the last look. */
-    public List<ProcessId> known() {
+    public List<Member> known() {
         return List.copyOf(members.values());
+    }
+
+    @Override
+    public Duration cpuBefore(int pid) {
+        Member member = members.get(pid);
+        return member == null ? Duration.ZERO : member.cpuBefore();
     }
 
     @Override
     public Set<Integer> pids() {
         Set<Integer> living = new LinkedHashSet<>();
-        for (ProcessId member : known()) {
+        for (Member each : known()) {
+            ProcessId member = each.process();
             Optional<ProcessStat> stat = member.stat();
             if (stat.isEmpty()) {
                 members.remove(member.pid());
@@ -67,8 +75,8 @@ public final class ProcessTree implements Members {
 
     @Override
     public boolean contains(int pid) {
-        ProcessId member = members.get(pid);
-        return member != null && member.stat().isPresent();
+        Member member = members.get(pid);
+        return member != null && member.process().stat().isPresent();
     }
 
     @Override
@@ -88,8 +96,7 @@ public final class ProcessTree implements Members {
                 ProcessStat.read(pid).ifPresent(fresh::add);
             }
         }
-        fresh.sort(Comparator.comparingLong((ProcessStat stat) -> stat.id().startTicks())
-                .thenComparingInt(stat -> stat.id().pid()));
+        fresh.sort(Comparator.comparing(ProcessStat::id, ProcessId.BY_AGE));
         int reaperPid = fresh.isEmpty()
                 ? -1
                 : reaper.filter(ProcessId::isAlive).map(ProcessId::pid).orElse(-1);
@@ -99,12 +106,14 @@ public final class ProcessTree implements Members {
             boolean adopted = stat.parent() == reaperPid
                     && pid != enforcerPid
                     && stat.id().startTicks() >= firstStartTicks;
-            if (adopted || members.containsKey(stat.parent())) {
-                members.put(pid, stat.id());
+            Member parent = members.get(stat.parent());
+            if (adopted || (parent != null && parent.passesOnTo(stat.id()))) {
+                members.put(pid, Member.bornInside(stat.id()));
                 if (stat.isAlive()) {
                     living.add(pid);
                 }
-            } else if (stat.parent() == 0
+            } else if (parent != null
+                    || stat.parent() == 0
                     || strangers.contains(stat.parent())
                     || stat.id().startTicks() < firstStartTicks) {
                 // Any other has just lost its parent, and is judged next time.

@@ -22,6 +22,7 @@ class KernelTextTest {
                         'S',
                         3,
                         true,
+                        false,
                         2,
                         Duration.ofMillis(150),
                         Duration.ofMillis(1500)));
@@ -29,11 +30,14 @@ class KernelTextTest {
 
     @Test
     void aFieldIsFoundByItsWholeName(@TempDir Path folder) throws IOException {
-        Fields fields = Fields.read(Files.writeString(
-                folder.resolve("f"), "oom_kill 3\noom 1\nRssAnon:\t  8 kB\nsock 18446744073709547520\n"));
+        Fields fields = Fields.read(
+                Files.writeString(
+                        folder.resolve("f"),
+                        "oom_kill 3\noom 1\nRssAnon:\t  8 kB\nPss: 1 kB\nPss_Dirty: 5 kB\nPss: 2 kB\nsock 18446744073709547520\n"));
         assertThat(fields.number("oom")).hasValue(1);
         assertThat(fields.size("RssAnon")).contains(Bytes.kibibytes(8));
         assertThat(fields.number("sock")).hasValue(0);
+        assertThat(fields.sum("Pss")).contains(Bytes.kibibytes(3));
         assertThat(fields.number("kill")).isEmpty();
     }
 

@@ -2,7 +2,6 @@ package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,6 +16,7 @@ import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.plan.JobVariables;
+import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.ProcessTree;
 import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.RawText;
@@ -133,11 +133,12 @@ final class AttachCommand implements Command {
                     .filter(process -> process.pid() > 1)
                     .orElseThrow(() -> new FenceException("there is no process " + pid + " that could join a job.")));
         }
-        named.stream().sorted(Comparator.comparingLong(ProcessId::startTicks)).forEach(tree::add);
+        named.stream().sorted(ProcessId.BY_AGE).map(Member::bornInside).forEach(tree::add);
         Set<Integer> living = tree.pids();
         // With $$ among the pids, this command is a descendant too.
         living.removeAll(List.of(call.caller().process().pid(), Self.PROCESS.pid()));
         return tree.known().stream()
+                .map(Member::process)
                 .filter(process -> living.contains(process.pid()))
                 .toList();
     }

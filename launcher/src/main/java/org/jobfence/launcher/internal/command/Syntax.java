@@ -28,7 +28,7 @@ final class Syntax {
     }
 
     static void flag(CommandSpec spec, String name, String help) {
-        spec.addOption(OptionSpec.builder(name).description(help).build());
+        spec.addOption(OptionSpec.builder(name).arity("0").description(help).build());
     }
 
     static void option(CommandSpec spec, String name, String label, String help) {
