@@ -116,6 +116,23 @@ class CrashIT {
     }
 
     @On(HOST)
+    void frontThatKeepsLosingItsEnforcerStillReturnsTheJobsStatus(Machine machine) {
+        Result result = machine.run("""
+                job_ends_with='exit 5' start_job --mem 64M 2>said
+                last=0
+                for _ in 1 2 3 4; do
+                  await eval 'enforcer_of $front | grep -qvx $last'
+                  last=$(enforcer_of $front)
+                  kill -KILL $last
+                done
+                await grep -q 'lost the enforcer' said
+                finish_job || echo $? >status
+                jobfence explain >/dev/null
+                """);
+        assertThat(result.file("status")).isEqualTo("5");
+    }
+
+    @On(HOST)
     void deadlineHoldsAcrossAnEnforcerRestart(Machine machine) {
         Result result = machine.run("""
                 start_job --time 3s --report report.json

@@ -87,6 +87,16 @@ class FencePlacesIT {
         assertThat(result.file("strangers-cgroup")).isEqualTo("0::/test-outer");
     }
 
+    @On(V2)
+    void siteMayLetAJobLeaveARestrictedCgroup(Machine machine) {
+        Result result = machine.run(besideAStranger("""
+                limit_memory "$outer" 400M
+                echo 'enforcement.leave_restricted_cgroup = true' >site.toml
+                export JOBFENCE_CONFIG=site.toml"""));
+        assertThat(result.assertEnded(0, "exited").text("/enforcement")).isEqualTo("cgroup-v2");
+        assertThat(result.stdout()).contains("/jobfence-").doesNotContain("test-outer");
+    }
+
     private static String besideAStranger(String setUp) {
         return """
                 outer=$(outer_cgroup memory)
