@@ -9,9 +9,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125 };
+enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125, REFUSAL = -1 };
 enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED };
-enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT };
+enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT, GO_PRIVATE };
 
 struct frame {
     unsigned char *data;
@@ -25,12 +25,13 @@ struct job {
     bool released, ended, forward_signals;
     int status, exec_errno;
     uint64_t reaped_cpu_micros;
+    int64_t ended_at_millis;
 };
 
 struct enforcer {
     int socket, output; /* output: what a private JVM printed, for when it fails */
     pid_t pid;          /* 0 for an agent, or once reaped */
-    bool private;
+    bool private, answered;
 };
 
 /* process.c */
@@ -38,6 +39,7 @@ void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void fail(const char *what);
 _Noreturn void end_as(int code, int signal_number);
 void take_default_action(int signal_number);
+int64_t clock_millis(void);
 int above_stdio(int descriptor);
 void close_all_but(const int *kept, size_t count);
 int write_all(int descriptor, const void *data, size_t size);
@@ -54,10 +56,14 @@ char *take_string(struct frame *frame);
 char **take_strings(struct frame *frame);
 void free_frame(struct frame *frame);
 
-/* enforcer.c */
-struct enforcer reach_enforcer(void);
-void await_enforcer(struct enforcer *enforcer);
+/* jvm.c */
+struct enforcer start_private_enforcer(void);
+_Noreturn void become_agent(char **arguments);
 void explain_lost_enforcer(const struct enforcer *enforcer);
+
+/* agent.c */
+const char *find_agent(void);
+int connect_to_agent(const char *path);
 
 /* job.c */
 void adopt_orphans(void);

@@ -85,6 +85,7 @@ void send_ending(const struct job *job, int socket) {
     put_number(&frame, (uint32_t)job->exec_errno);
     put_number(&frame, (uint32_t)(job->reaped_cpu_micros >> 32));
     put_number(&frame, (uint32_t)job->reaped_cpu_micros);
+    put_number(&frame, (uint32_t)(clock_millis() - job->ended_at_millis));
     send_frame(socket, &frame);
 }
 
@@ -108,6 +109,7 @@ static void reap(struct job *job, struct enforcer *enforcer) {
             job->reaped_cpu_micros += micros(usage.ru_utime) + micros(usage.ru_stime);
             if (pid != job->pid || job->ended) continue;
             job->ended = true;
+            job->ended_at_millis = clock_millis();
             job->status = status;
             if (recv(job->gate, &job->exec_errno, sizeof(int), MSG_DONTWAIT) != sizeof(int)) job->exec_errno = 0;
             send_ending(job, enforcer->socket);

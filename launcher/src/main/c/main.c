@@ -2,24 +2,69 @@
 #include "front.h"
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
+#include <strings.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_RESTARTS = 3 };
+enum { MAX_RESTARTS = 3, RETRY_MILLIS = 200 };
+/* Seconds to wait for an agent: to find one, to find it again after a restart, and for one that listens to answer. */
+enum { PATIENCE_AT_FIRST = 2, PATIENCE_FOR_RETURN = 10, PATIENCE_FOR_ANSWER = 20 };
 
+static char **arguments;
 static struct job job;
-static struct enforcer enforcer;
+static struct enforcer enforcer = {.socket = -1, .output = -1};
 static int signals = -1;
+static const char *agent; /* its socket, for as long as we look for one */
+static bool agent_was_there;
+static int64_t waiting_since_millis;
 
-static void greet(char **argv) {
-    enforcer = reach_enforcer();
+static void greet(struct enforcer reached) {
+    enforcer = reached;
     struct frame hello = new_frame(HELLO);
     put_number(&hello, PROTOCOL_VERSION);
     put_number(&hello, job.released);
-    put_strings(&hello, argv);
+    put_strings(&hello, arguments);
     put_strings(&hello, environ);
     send_frame(enforcer.socket, &hello);
     if (job.ended) send_ending(&job, enforcer.socket);
+}
+
+static void hang_up(void) {
+    close(enforcer.socket);
+    close(enforcer.output);
+    if (enforcer.pid) waitpid(enforcer.pid, NULL, 0);
+    enforcer = (struct enforcer){.socket = -1, .output = -1};
+}
+
+/* The enforcer's end of the socket closes when it has cleaned up. */
+static void await_clean_up(void) {
+    char rest[256];
+    while (read(enforcer.socket, rest, sizeof rest) > 0) continue;
+}
+
+static void kill_held_job(void) {
+    if (job.pid && !job.released && !job.ended && !kill(job.pid, SIGKILL)) waitpid(job.pid, NULL, 0);
+}
+
+static void go_on_alone(void) {
+    hang_up();
+    agent = NULL;
+    warn("lost the enforcer. Limits that the kernel holds still apply, but nothing watches the time or polls, "
+         "and there will be no report. The next enforcer cleans up.");
+}
+
+static void exit_as_told(struct frame *order) {
+    int code = (int)take_number(order), signal_number = (int)take_number(order);
+    kill_held_job();
+    await_clean_up();
+    if (code == REFUSAL && job.released) {
+        go_on_alone();
+        return;
+    }
+    hang_up();
+    while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+    end_as(code == REFUSAL ? EXIT_REFUSED : code, signal_number);
 }
 
 static void obey(int verb, struct frame *order) {
@@ -38,50 +83,85 @@ static void obey(int verb, struct frame *order) {
         release_job(&job, take_number(order));
         /* When the job closes a pipe, its other end must see that. */
         close_all_but((int[]){STDERR_FILENO, enforcer.socket, enforcer.output, signals, job.gate, prepared_stream}, 6);
+    } else if (verb == GO_PRIVATE && agent && !job.pid) {
+        hang_up();
+        agent = NULL;
+        greet(start_private_enforcer());
     } else if (verb == EXIT) {
-        int code = (int)take_number(order), signal_number = (int)take_number(order);
-        if (job.pid && !job.released && !job.ended && !kill(job.pid, SIGKILL)) waitpid(job.pid, NULL, 0);
-        await_enforcer(&enforcer);
-        while (waitpid(-1, NULL, WNOHANG) > 0) continue;
-        end_as(code, signal_number);
+        exit_as_told(order);
     } else {
         errno = EPROTO;
         fail("the enforcer sent an order that this front does not know");
     }
 }
 
-static void replace_enforcer(char **argv) {
+static void replace_enforcer(void) {
     static int restarts;
-    await_enforcer(&enforcer);
-    if (!job.released) {
-        if (job.pid && !job.ended && !kill(job.pid, SIGKILL)) waitpid(job.pid, NULL, 0);
+    if (!job.released && (job.pid || !agent)) {
+        kill_held_job();
         explain_lost_enforcer(&enforcer);
+        hang_up();
         _exit(EXIT_REFUSED);
     }
-    close(enforcer.output);
-    if (enforcer.private && restarts++ < MAX_RESTARTS)
-        greet(argv);
+    hang_up();
+    if (agent) return;
+    if (restarts++ < MAX_RESTARTS)
+        greet(start_private_enforcer());
     else
-        warn("lost the enforcer. Limits that the kernel holds still apply, but nothing watches the time or polls, "
-             "and there will be no report. The next jobfence command cleans up.");
+        go_on_alone();
+}
+
+/* A running job can wait for an agent for ever; a caller who waits for a start or a status cannot. */
+static void seek_agent(void) {
+    if (!waiting_since_millis || (job.released && !job.ended)) waiting_since_millis = clock_millis();
+    int error = ETIMEDOUT;
+    if (enforcer.socket < 0) {
+        int socket = connect_to_agent(agent);
+        error = socket < 0 ? errno : error;
+        if (socket >= 0) greet((struct enforcer){.socket = socket, .output = -1});
+    }
+    /* EAGAIN is a full queue, at an agent that is only busy. */
+    int patience = enforcer.socket >= 0 || error == EAGAIN ? PATIENCE_FOR_ANSWER
+                   : agent_was_there                       ? PATIENCE_FOR_RETURN
+                                                           : PATIENCE_AT_FIRST;
+    if (clock_millis() - waiting_since_millis < patience * 1000) return;
+    if (job.released) {
+        go_on_alone();
+        return;
+    }
+    warn("no agent answers at %s (%s). Ask an administrator to start it, or set JOBFENCE_SOCKET empty to do without.",
+         agent, error == EPERM ? "it is another user's, and only root's or your own is obeyed" : strerror(error));
+    _exit(EXIT_REFUSED);
+}
+
+static void take_order(void) {
+    struct frame order;
+    int verb = receive_frame(enforcer.socket, &order);
+    if (verb < 0) {
+        replace_enforcer();
+    } else {
+        enforcer.answered = agent_was_there = true;
+        waiting_since_millis = 0;
+        obey(verb, &order);
+    }
+    free_frame(&order);
 }
 
 int main(int argc, char **argv) {
-    (void)argc;
+    if (argc > 1 && !strcasecmp(argv[1], "agent")) become_agent(argv + 2);
+    arguments = argv;
     adopt_orphans();
-    greet(argv);
-    while (enforcer.socket >= 0 || !job.ended) {
+    agent = find_agent();
+    if (!agent) greet(start_private_enforcer());
+    for (bool may_seek = true;;) {
+        if (agent && !enforcer.answered && may_seek) seek_agent();
+        if (job.ended && !agent && enforcer.socket < 0) break;
         struct pollfd ready[] = {{.fd = signals, .events = POLLIN}, {.fd = enforcer.socket, .events = POLLIN}};
-        if (poll(ready, 2, -1) < 0 && errno != EINTR) fail("cannot wait");
+        if (poll(ready, 2, agent && !enforcer.answered ? RETRY_MILLIS : -1) < 0 && errno != EINTR) fail("cannot wait");
         if (ready[0].revents) handle_signals(signals, &job, &enforcer);
-        if (!ready[1].revents) continue;
-        struct frame order;
-        int verb = receive_frame(enforcer.socket, &order);
-        if (verb < 0)
-            replace_enforcer(argv);
-        else
-            obey(verb, &order);
-        free_frame(&order);
+        if (ready[1].revents) take_order();
+        /* A pause after each lost connection, so that an agent that keeps dying is not stormed. */
+        may_seek = !ready[1].revents;
     }
     end_as(WEXITSTATUS(job.status), WIFSIGNALED(job.status) ? WTERMSIG(job.status) : 0);
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 void warn(const char *format, ...) {
@@ -42,6 +43,12 @@ void end_as(int code, int signal_number) {
         code = 128 + signal_number; /* pid 1 cannot signal itself */
     }
     _exit(code);
+}
+
+int64_t clock_millis(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 /* A caller may have closed 0, 1 or 2; ours must not take their place. 3 is the private JVM's socket. */

@@ -22,6 +22,8 @@ import org.jobfence.numa.Bytes;
 public record CgroupDir(Path path, Mechanism version) {
     /** Starts the name of every fence. */
     public static final String FENCE_PREFIX = "jobfence-";
+    /** Starts the name of the cgroup that holds an agent's fences. */
+    static final String POOL_PREFIX = "jobfence.pool-";
     /** Holds processes that were moved aside, since v2 enables controllers only below an empty cgroup. */
     static final String LEAF = "jobfence.leaf";
 
@@ -38,6 +40,11 @@ public record CgroupDir(Path path, Mechanism version) {
 
     public boolean isFence() {
         return name().startsWith(FENCE_PREFIX) && !name().endsWith(".scope") && !name().endsWith(".service");
+    }
+
+    /** Tells whether we made it, and so may enable controllers above it for its sake. */
+    boolean isOurs() {
+        return isFence() || name().startsWith(POOL_PREFIX);
     }
 
     public Path file(String name) {

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
@@ -50,6 +51,13 @@ public record Layout(String name, Map<Controller, CgroupDir> dirs) {
             count += (line + "/").contains("/" + name + "/") ? 1 : 0;
         }
         return count;
+    }
+
+    /** Goes by whole paths, since a user can give a cgroup of their own the name of another's fence. */
+    public boolean holds(int pid) {
+        Mounts.Position position = Mounts.read().locate(pid);
+        return Stream.concat(position.v1().values().stream(), position.v2().stream())
+                .anyMatch(own -> folders().stream().anyMatch(fence -> own.path().startsWith(fence.path())));
     }
 
     public void create() throws KernelException {

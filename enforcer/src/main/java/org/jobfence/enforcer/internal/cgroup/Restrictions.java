@@ -4,6 +4,7 @@ import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.DeviceRules;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.numa.Bytes;
 
@@ -31,8 +32,14 @@ public final class Restrictions {
         return UNLIMITED.exceeds(ceiling) ? Optional.of(ceiling) : Optional.empty();
     }
 
-    /** Describes what a job would escape by going from a v2 cgroup to one below {@code destination}. */
+    /** Describes what a job would escape by going from a cgroup to one below {@code destination}. */
     static Optional<String> escaped(CgroupDir from, CgroupDir destination) {
+        if (!from.isV2()) {
+            Bytes there =
+                    destination.parent().flatMap(Restrictions::memoryCeiling).orElse(UNLIMITED);
+            return memoryCeiling(from).filter(there::exceeds).map(limit -> "a memory limit of " + limit);
+        }
+        boolean devicesKnown = true;
         for (CgroupDir left : from.lineage()) {
             if (destination.path().startsWith(left.path())) {
                 break;
@@ -43,11 +50,16 @@ public final class Restrictions {
                     return Optional.of(left.file(file) + " (" + value + ")");
                 }
             }
+            Optional<Boolean> deviceRules = DeviceRules.areOn(left.path());
+            if (deviceRules.orElse(false)) {
+                return Optional.of("the device rules of " + left);
+            }
+            devicesKnown &= deviceRules.isPresent();
         }
-        return deniedDevice().map(device -> "a rule that denies " + device);
+        return devicesKnown ? Optional.empty() : deniedDevice().map(device -> "a rule that denies " + device);
     }
 
-    /** Device rules on v2 are BPF programs that only root can list, so we look at their effect on us. */
+    /** Where we may not list the device rules, we look at their effect on us. */
     private static Optional<Path> deniedDevice() {
         for (String folder : List.of("/dev", "/dev/dri", "/dev/infiniband", "/dev/net")) {
             File[] devices = new File(folder).listFiles();

@@ -22,6 +22,8 @@ public record Site(Kind kind, Map<Controller, CgroupDir> parents, String obstacl
         ENCLOSING_CGROUP,
         /** The parents name the slice in which the scope is still to be made. */
         SYSTEMD_SCOPE,
+        /** The agent's own cgroup for fences. */
+        POOL,
         POLLING
     }
 

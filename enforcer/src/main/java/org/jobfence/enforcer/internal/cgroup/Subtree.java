@@ -30,7 +30,7 @@ final class Subtree {
     static boolean offers(CgroupDir dir, Controller controller) {
         return controller.isBuiltIntoV2()
                 || dir.words("cgroup.controllers").contains(controller.kernelName())
-                || (dir.isFence()
+                || (dir.isOurs()
                         && dir.parent()
                                 .filter(outer -> outer.isWritable() && offers(outer, controller))
                                 .isPresent());
@@ -51,7 +51,7 @@ final class Subtree {
         Map<Integer, IdSet> affinities =
                 missing.contains(Controller.CPUSET) && dir.isFence() ? affinities(dir) : Map.of();
         Optional<CgroupDir> outer = dir.parent();
-        if (dir.isFence() && outer.isPresent()) {
+        if (dir.isOurs() && outer.isPresent()) {
             open(outer.get(), missing);
         }
         if (!isTrueRoot(dir)) {

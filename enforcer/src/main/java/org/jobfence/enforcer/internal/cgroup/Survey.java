@@ -12,31 +12,34 @@ import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Self;
 
 /** Finds where a caller's fence can go. */
-public final class Survey {
+final class Survey {
     private final Mounts mounts;
     private final int callerPid;
     private final Set<Integer> ours;
     private final boolean mayEscape;
+    private final boolean byAgent;
 
     /**
      * Looks for a place for the jobs of one process.
      *
      * @param mayEscape whether a job may leave a cgroup that restricts it
+     * @param byAgent whether we serve others too, and so must stay where we are
      */
-    public Survey(Mounts mounts, int callerPid, boolean mayEscape) {
+    Survey(Mounts mounts, int callerPid, boolean mayEscape, boolean byAgent) {
+        this.byAgent = byAgent;
         this.mounts = mounts;
         this.callerPid = callerPid;
-        this.ours = new TreeSet<>(List.of(callerPid, Self.PROCESS.pid()));
+        this.ours = new TreeSet<>(List.of(callerPid, byAgent ? callerPid : Self.PROCESS.pid()));
         this.mayEscape = mayEscape;
     }
 
     /** Says where the fence would go, changing nothing. */
-    public Site look() {
-        return look(true);
+    Site look() {
+        return look(!byAgent);
     }
 
     /** Returns the place, having asked systemd for it where needed. */
-    public Site settle() {
+    Site settle() {
         Site site = look(true);
         if (site.kind() != Site.Kind.SYSTEMD_SCOPE) {
             return site;
@@ -75,7 +78,9 @@ public final class Survey {
         }
         String obstacle = v1Memory != null
                 ? v1Memory + " is not writable; "
-                        + (Self.UID == 0 ? "it is mounted read-only" : "on cgroup v1 only root makes cgroups")
+                        + (Self.UID == 0
+                                ? "it is mounted read-only"
+                                : "on cgroup v1 only root makes cgroups, so an administrator can start jobfence agent")
                 : unified.kind() == Site.Kind.POLLING
                         ? unified.obstacle()
                         : "the memory controller is not enabled; an administrator can delegate it";
@@ -127,7 +132,8 @@ public final class Survey {
                 + (Systemd.isRunning() ? " (Delegate=yes), or from a login session" : ""));
     }
 
-    private Optional<String> escape(CgroupDir own, CgroupDir destination) {
+    /** Describes what a job would escape by going from its caller's cgroup to one below the destination. */
+    Optional<String> escape(CgroupDir own, CgroupDir destination) {
         for (CgroupDir left : own.lineage()) {
             if (left.isFence() && !destination.path().startsWith(left.path())) {
                 return Optional.of("the fence " + left.name());
@@ -150,7 +156,7 @@ public final class Survey {
         return Optional.empty();
     }
 
-    private static Site siteAt(Site.Kind kind, CgroupDir parent, CgroupDir offering) {
+    static Site siteAt(Site.Kind kind, CgroupDir parent, CgroupDir offering) {
         Map<Controller, CgroupDir> parents = new EnumMap<>(Controller.class);
         for (Controller controller : Controller.values()) {
             if (Subtree.offers(offering, controller)) {

@@ -24,6 +24,9 @@ final class Systemd {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
     private static final List<String> UNIT_TYPES = List.of(".service", ".scope", ".socket", ".mount", ".swap");
 
+    private static final String FENCES_SLICE = "jobfence.slice";
+    private static final String FENCES_UNIT = "jobfence-fences.service";
+
     private Systemd() {}
 
     static boolean isRunning() {
@@ -49,9 +52,7 @@ final class Systemd {
     /** Returns the slice in which our scope would go: the caller's own where its manager is the one we can ask. */
     static Optional<CgroupDir> sliceFor(CgroupDir caller) {
         List<CgroupDir> lineage = caller.lineage();
-        CgroupDir top = lineage.get(lineage.size() - 1);
-        CgroupDir manager =
-                Self.UID == 0 ? top : top.child("user.slice/user-" + Self.UID + ".slice/user@" + Self.UID + ".service");
+        CgroupDir manager = ourManager(caller);
         if (!isRunning() || !manager.exists() || !Files.exists(bus())) {
             return Optional.empty();
         }
@@ -63,6 +64,52 @@ final class Systemd {
             }
         }
         return Optional.of(slice);
+    }
+
+    /** Tells whether stopping a service would kill what is in this cgroup. */
+    static boolean isService(CgroupDir dir) {
+        return dir.lineage().stream()
+                .filter(Systemd::isUnit)
+                .findFirst()
+                .filter(unit -> unit.name().endsWith(".service"))
+                .isPresent();
+    }
+
+    /** Returns the cgroup of the unit for an agent's fences: the installed one, or else a transient one like it. */
+    static CgroupDir fencesUnit(CgroupDir anywhere) throws IOException {
+        CgroupDir unit = ourManager(anywhere).child(FENCES_SLICE).child(FENCES_UNIT);
+        String manager = Self.UID == 0 ? "--system" : "--user";
+        Optional<String> refusal = Optional.empty();
+        if (!unit.exists()
+                && run(List.of("/usr/bin/systemctl", manager, "start", FENCES_UNIT))
+                        .isPresent()) {
+            refusal = run(List.of(
+                    "/usr/bin/systemd-run",
+                    manager,
+                    "--quiet",
+                    "--collect",
+                    "--unit=" + FENCES_UNIT,
+                    "--slice=" + FENCES_SLICE,
+                    "--description=Fences of jobfence's jobs",
+                    "--service-type=exec",
+                    "-pDelegate=yes",
+                    "-pOOMPolicy=continue",
+                    "-pTasksMax=infinity",
+                    "-pDefaultDependencies=no",
+                    "/bin/sleep",
+                    "infinity"));
+        }
+        if (!unit.exists()) {
+            throw new IOException("systemd did not start " + FENCES_UNIT + " at " + unit
+                    + refusal.map(said -> ": " + said).orElse(""));
+        }
+        return unit;
+    }
+
+    private static CgroupDir ourManager(CgroupDir anywhere) {
+        List<CgroupDir> lineage = anywhere.lineage();
+        CgroupDir top = lineage.get(lineage.size() - 1);
+        return Self.UID == 0 ? top : top.child("user.slice/user-" + Self.UID + ".slice/user@" + Self.UID + ".service");
     }
 
     /** Returns the cgroup of the service manager that owns the slice, whose controllers a scope can have. */
@@ -137,10 +184,17 @@ final class Systemd {
                 "/org/freedesktop/systemd1",
                 "org.freedesktop.systemd1.Manager"));
         command.addAll(method);
-        Process busctl = new ProcessBuilder(command).redirectErrorStream(true).start();
-        try (InputStream output = busctl.getInputStream()) {
+        return run(command);
+    }
+
+    private static Optional<String> run(List<String> command) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+        builder.environment().clear();
+        builder.environment().put("XDG_RUNTIME_DIR", "/run/user/" + Self.UID);
+        Process tool = builder.start();
+        try (InputStream output = tool.getInputStream()) {
             String said = new String(output.readAllBytes(), UTF_8).strip();
-            return busctl.waitFor() == 0 ? Optional.empty() : Optional.of(said);
+            return tool.waitFor() == 0 ? Optional.empty() : Optional.of(said);
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
             throw new IOException("interrupted", interrupted);

@@ -8,8 +8,9 @@ public sealed interface Admission {
      * The job holds a place in the queue, and should ask again.
      *
      * @param awaited what it waits for
+     * @param ahead the jobs before it in the queue
      */
-    record Queued(String awaited) implements Admission {}
+    record Queued(String awaited, int ahead) implements Admission {}
 
     /** The job was cancelled in the queue. */
     record Cancelled(String how) implements Admission {}

@@ -27,7 +27,6 @@ import org.jobfence.enforcer.internal.ledger.StateFolder;
 import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Caller;
-import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Wording;
@@ -118,7 +117,7 @@ public final class EmbeddedJob implements Watch.Listener {
                 limits,
                 Rules.DEFAULT,
                 false);
-        return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state), Machine.local()).admit(request)).job();
+        return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state)).admit(request)).job();
     }
 
     private static EmbeddedJob launch(EventLoop loop, Job job, ProcessBuilder builder) throws IOException {
@@ -174,8 +173,8 @@ public final class EmbeddedJob implements Watch.Listener {
 
     private void run() {
         CompletableFuture<Void> exit = process.onExit()
-                .thenRun(() ->
-                        mailbox.post(() -> watch.mainEnded(new Ending.Exited(process.exitValue()), Duration.ZERO)));
+                .thenRun(() -> mailbox.post(
+                        () -> watch.mainEnded(new Ending.Exited(process.exitValue()), Duration.ZERO, Duration.ZERO)));
         try (loop;
                 mailbox) {
             try {

@@ -5,14 +5,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.cgroup.Mounts;
+import org.jobfence.enforcer.internal.cgroup.Pool;
 import org.jobfence.enforcer.internal.cgroup.Site;
-import org.jobfence.enforcer.internal.cgroup.Survey;
+import org.jobfence.enforcer.internal.cgroup.Siting;
 import org.jobfence.enforcer.internal.control.CpusetController;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
@@ -25,6 +29,7 @@ import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.ledger.Realm;
+import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Crowding;
@@ -35,15 +40,55 @@ import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Seating;
+import org.jobfence.numa.Bytes;
 import org.jobfence.numa.internal.Fit;
 import org.jobfence.numa.internal.Placement;
 
 /** Admits, adopts and sweeps the jobs of one ledger. Everything runs on the thread of its loop. */
-public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
+public final class Enforcer {
+    private final EventLoop loop;
+    private final Ledger ledger;
+    private final Siting siting;
+    private final Machine machine = Machine.local();
+    private final Pace pace = new Pace();
+
+    /** Creates the enforcer of one caller. */
+    public Enforcer(EventLoop loop, Ledger ledger) {
+        this(loop, ledger, Siting.BESIDE_CALLER);
+    }
+
+    public Enforcer(EventLoop loop, Ledger ledger, Siting siting) {
+        this.loop = loop;
+        this.ledger = ledger;
+        this.siting = siting;
+    }
+
+    public Ledger ledger() {
+        return ledger;
+    }
+
+    public Machine machine() {
+        return machine;
+    }
+
+    EventLoop loop() {
+        return loop;
+    }
+
+    Pace pace() {
+        return pace;
+    }
+
+    /** Says where the caller's fences would go. */
+    public Site look(Caller caller, Rules rules) {
+        return siting.look(caller.process().pid(), rules.mayLeaveRestrictedCgroup());
+    }
+
     /** Places and books the job under one lock, and builds its fence. */
     public Admission admit(Request request) throws FenceException, IOException {
         Limits limits = LimitChecks.checked(request.limits());
-        Site site = survey(request).settle();
+        Site site =
+                siting.settle(request.caller().process().pid(), request.rules().mayLeaveRestrictedCgroup());
         try (Ledger.Lock lock = ledger.lock()) {
             List<Entry> entries = Sweeper.sweep(lock);
             Bookings bookings = Bookings.seenBy(request.caller(), entries);
@@ -52,13 +97,15 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
             if (cancelled.isPresent()) {
                 return new Admission.Cancelled(cancelled.get().evidence());
             }
+            request.rules().quota().check(request, limits, entries, bookings, machine);
             Fit fit = seat(request, limits, site, bookings);
             if (fit instanceof Fit.Busy busy && request.queues()) {
                 // Rewriting the entry would wake all the others that wait.
                 if (ledger.read(request.key()).isEmpty()) {
                     lock.put(Entry.of(holder, limits, Optional.empty(), Layout.NONE));
                 }
-                return new Admission.Queued(busy.shortage());
+                return new Admission.Queued(
+                        busy.shortage(), bookings.queuedBefore(request.key()).size());
             }
             Plan plan = Plan.of(limits, site, placed(fit));
             Plan.requireWhole(plan.coverage(), request.rules());
@@ -73,6 +120,7 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
                 Coverage coverage = fence.build(plan);
                 Plan.requireWhole(coverage, request.rules());
                 makeRoom(lock, entries, entry, request.rules());
+                shield(lock, entry);
                 Map<String, String> variables = JobVariables.of(request, bookings);
                 return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
             } catch (IOException | FenceException | RuntimeException failure) {
@@ -85,7 +133,7 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
     /** Says what {@link #admit} would do now, booking nothing. */
     public Plan plan(Request request) throws FenceException, IOException {
         Limits limits = LimitChecks.checked(request.limits());
-        Site site = survey(request).look();
+        Site site = look(request.caller(), request.rules());
         Plan plan =
                 Plan.of(limits, site, placed(seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()))));
         Plan.requireWhole(plan.coverage(), request.rules());
@@ -103,26 +151,60 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
         }
     }
 
-    /** Takes over the running job of a front whose enforcer has died. */
-    public Optional<Job> adopt(ProcessId front, Rules rules) throws IOException {
+    /** Takes over the chosen jobs, if their enforcer has died. One that was never let go is removed instead. */
+    public List<Job> adopt(Predicate<Holder> chosen, Rules rules) throws IOException {
+        List<Job> jobs = new ArrayList<>();
         try (Ledger.Lock lock = ledger.lock()) {
             for (Entry found : lock.entries()) {
-                if (found.holder().realm().isOurs()
-                        && found.holder().front().isSame(front)
-                        && found.start().isPresent()) {
-                    Entry entry = found.withHolder(found.holder().withEnforcer(Self.PROCESS));
+                Holder holder = found.holder();
+                if (!holder.realm().isOurs()
+                        || !chosen.test(holder)
+                        || holder.enforcer().isAlive()) {
+                    continue;
+                }
+                Entry entry = found.withHolder(holder.withEnforcer(Self.PROCESS));
+                if (found.start().isPresent()) {
+                    Start start = found.start().get();
                     lock.put(entry);
-                    return Optional.of(new Job(
-                            this,
-                            entry,
-                            new Fence(entry),
-                            found.start().get().coverage(),
-                            rules,
-                            found.start().get().variables()));
+                    if (!entry.abandoned()) {
+                        jobs.add(new Job(this, entry, new Fence(entry), start.coverage(), rules, start.variables()));
+                    }
+                } else if (found.placement().isPresent()) {
+                    Sweeper.remove(lock, entry, new Fence(entry));
                 }
             }
-            return Optional.empty();
+            for (Job job : jobs) {
+                shield(lock, job.entry());
+            }
         }
+        return jobs;
+    }
+
+    /** What a resident enforcer does now and then: sweeps, and tries again to remove jobs that could not be killed. */
+    public void upkeep(Consumer<JobKey> swept) throws IOException {
+        machine.refresh();
+        try (Ledger.Lock lock = ledger.lock()) {
+            for (Entry removed : Sweeper.upkeep(lock)) {
+                shield(lock, removed);
+                swept.accept(removed.key());
+            }
+        }
+    }
+
+    /** Passes on the sum of the reservations beside a job that has come or gone with one. */
+    void shield(Ledger.Lock lock, Entry job) {
+        Optional<CgroupDir> parent = job.limits().has(Resource.MEMORY_RESERVATION) && siting instanceof Pool
+                ? job.layout().dir(Controller.MEMORY).flatMap(CgroupDir::parent)
+                : Optional.empty();
+        parent.ifPresent(shared -> siting.reserved(
+                shared,
+                lock.entries().stream()
+                        .filter(entry -> entry.layout()
+                                .dir(Controller.MEMORY)
+                                .filter(dir -> shared.path().equals(dir.path().getParent()))
+                                .isPresent())
+                        .flatMap(entry -> entry.limits().get(Resource.MEMORY_RESERVATION).stream())
+                        .reduce(Bytes.ZERO, Bytes::plus)));
     }
 
     /** Removes what dead holders left, and returns the jobs that remain, oldest first. */
@@ -173,17 +255,12 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
         return new Seating(machine, limits, request.rules().sharing(), bookings).place(request, around);
     }
 
-    private static Survey survey(Request request) {
-        return new Survey(
-                Mounts.read(), request.caller().process().pid(), request.rules().mayLeaveRestrictedCgroup());
-    }
-
-    private static Holder holderFor(Request request, List<Entry> entries, Bookings bookings) throws FenceException {
+    private Holder holderFor(Request request, List<Entry> entries, Bookings bookings) throws FenceException {
         ProcessId front = request.caller().process();
         for (Entry entry : entries) {
             if (entry.key().isSame(request.key())) {
                 if (entry.placement().isEmpty() && entry.holder().front().isSame(front)) {
-                    return entry.holder();
+                    return entry.holder().withEnforcer(Self.PROCESS);
                 }
                 throw new FenceException(
                         "you already have a job with the id " + request.key().id() + " (process "
@@ -191,6 +268,13 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
             }
         }
         return new Holder(
-                request.key(), request.command(), Realm.OURS, front, Self.PROCESS, bookings.innermost(), Moment.now());
+                request.key(),
+                request.command(),
+                Realm.OURS,
+                front,
+                Self.PROCESS,
+                siting instanceof Pool,
+                bookings.innermost(),
+                Moment.now());
     }
 }

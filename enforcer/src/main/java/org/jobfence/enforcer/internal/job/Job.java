@@ -123,6 +123,7 @@ public final class Job {
         fence.close();
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             Sweeper.remove(lock, entry, fence);
+            enforcer.shield(lock, entry);
         } catch (IOException noLedger) {
             // The ledger itself may be gone, and then no sweep would ever find the fence.
             fence.members.kill();
@@ -136,6 +137,10 @@ public final class Job {
 
     Rules.Killing killing() {
         return rules.killing();
+    }
+
+    Pace pace() {
+        return enforcer.pace();
     }
 
     Machine machine() {

@@ -35,8 +35,15 @@ public final class JobControl {
     private final Enforcer enforcer;
     private final Caller caller;
     private final String id;
+    private final Optional<Integer> owner;
 
-    public JobControl(Enforcer enforcer, Caller caller, String id) {
+    /**
+     * Names a job.
+     *
+     * @param owner whose job it is; by default the caller's, or for root whoever's has that id
+     */
+    public JobControl(Enforcer enforcer, Caller caller, String id, Optional<Integer> owner) {
+        this.owner = owner;
         this.enforcer = enforcer;
         this.caller = caller;
         this.id = id;
@@ -118,7 +125,11 @@ public final class JobControl {
         }
         Fence fence = new Fence(job);
         Optional<ProcessId> main = job.start().map(Start::main);
-        fence.warn(killing.warning(), main);
+        // A grace period would let a job run that root has suspended.
+        boolean atOnce = job.pauses().byRoot() && caller.uid() != 0;
+        if (!atOnce) {
+            fence.warn(killing.warning(), main);
+        }
         // Killing on v1 begins with a freeze, which from inside would never end. The job's own watch takes over.
         if (isInside(caller, job)) {
             done.accept(Set.of());
@@ -138,7 +149,7 @@ public final class JobControl {
                                                 .isSame(job.holder().front()))
                                         .isEmpty(),
                                 removed -> done.accept(survivors)))
-                .start(killing.grace());
+                .start(atOnce ? Duration.ZERO : killing.grace());
     }
 
     /** Moves processes into the job. The memory that they hold already stays charged where it is. */
@@ -216,14 +227,28 @@ public final class JobControl {
     }
 
     private Entry find(List<Entry> entries) throws FenceException {
-        for (Entry entry : entries) {
-            if (entry.key().id().equals(id)
-                    && entry.key().uid() == caller.uid()
-                    && entry.holder().realm().isOurs()) {
+        int uid = owner.orElse(caller.uid());
+        if (caller.uid() != 0 && uid != caller.uid()) {
+            throw new FenceException("only its owner or root can act on a job.");
+        }
+        List<Entry> named = entries.stream()
+                .filter(entry ->
+                        entry.key().id().equals(id) && entry.holder().realm().isOurs())
+                .toList();
+        for (Entry entry : named) {
+            if (entry.key().uid() == uid) {
                 return entry;
             }
         }
-        throw new FenceException("you have no job " + id + "; it may have ended. jobfence status lists the jobs.");
+        if (named.isEmpty() || owner.isPresent()) {
+            throw new FenceException((uid == caller.uid() ? "you have" : Users.name(uid) + " has") + " no job " + id
+                    + "; it may have ended. jobfence status lists the jobs.");
+        } else if (caller.uid() != 0) {
+            throw new FenceException("job " + id + " is another user's. Only its owner or root can act on it.");
+        } else if (named.size() > 1) {
+            throw new FenceException("several users have a job " + id + ". Say whose with --user.");
+        }
+        return named.get(0);
     }
 
     private static boolean isInside(Caller process, Entry job) {

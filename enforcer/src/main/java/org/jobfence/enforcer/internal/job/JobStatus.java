@@ -11,6 +11,7 @@ import org.jobfence.numa.Bytes;
 public record JobStatus(
         Entry entry,
         State state,
+        Optional<String> command,
         Duration wallTime,
         Optional<Duration> cpuTime,
         Optional<Bytes> memory,
@@ -26,15 +27,19 @@ public record JobStatus(
         STUCK
     }
 
-    public static JobStatus of(Entry entry) {
+    /** Only its owner and root see what a job runs and uses; others see what it holds. */
+    public static JobStatus of(Entry entry, int viewer) {
+        boolean permitted = viewer == 0 || viewer == entry.key().uid();
+        Optional<String> command = Optional.of(entry.holder().command()).filter(shown -> permitted);
         Duration wallTime = entry.wallTime(Moment.now());
-        if (entry.start().isEmpty() || !entry.holder().realm().isOurs()) {
-            return new JobStatus(entry, state(entry), wallTime, Optional.empty(), Optional.empty(), Set.of());
+        if (!permitted || entry.start().isEmpty() || !entry.holder().realm().isOurs()) {
+            return new JobStatus(entry, state(entry), command, wallTime, Optional.empty(), Optional.empty(), Set.of());
         }
         Fence fence = new Fence(entry);
         return new JobStatus(
                 entry,
                 state(entry),
+                command,
                 wallTime,
                 fence.clock(entry.start().get().reapedBefore()).used(),
                 fence.memoryInUse(),

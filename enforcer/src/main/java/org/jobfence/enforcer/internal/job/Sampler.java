@@ -17,25 +17,29 @@ final class Sampler {
     private static final int IDLE_PER_WORK = 9;
 
     private final EventLoop loop;
-    private final long longestNanos;
+    private final Pace pace;
+    private final boolean polling;
     private final Runnable sample;
     private final Moment born = Moment.now();
     private EventLoop.Wait next = EventLoop.Wait.NONE;
     private long cheaperCostNanos;
     private boolean stopped;
 
-    Sampler(EventLoop loop, Mechanism memory, Runnable sample) {
+    Sampler(EventLoop loop, Pace pace, Mechanism memory, Runnable sample) {
+        this.pace = pace;
+        this.polling = !memory.isCgroup();
         this.loop = loop;
-        this.longestNanos = memory.isCgroup() ? LONGEST_NANOS : LONGEST_POLLING_NANOS;
         this.sample = sample;
     }
 
     void start() {
+        pace.jobBegan();
         next = loop.after(Duration.ofNanos(FIRST_NANOS), this::take);
     }
 
     void stop() {
         stopped = true;
+        pace.jobEnded();
         next.cancel();
     }
 
@@ -47,9 +51,13 @@ final class Sampler {
         long pause = IDLE_PER_WORK * Math.min(cost, cheaperCostNanos);
         cheaperCostNanos = cost;
         long byAge = Math.max(
-                SHORTEST_NANOS, Math.min(longestNanos, before.since(born).toNanos() / SAMPLES_PER_AGE));
+                SHORTEST_NANOS,
+                Math.min(
+                        polling ? LONGEST_POLLING_NANOS : LONGEST_NANOS,
+                        before.since(born).toNanos() / SAMPLES_PER_AGE));
+        long shared = polling ? byAge : Math.max(byAge, pace.shortestInterval().toNanos());
         if (!stopped) {
-            next = loop.after(Duration.ofNanos(Math.max(byAge, Math.min(pause, LONGEST_NANOS))), this::take);
+            next = loop.after(Duration.ofNanos(Math.max(shared, Math.min(pause, LONGEST_NANOS))), this::take);
         }
     }
 }

@@ -24,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows one job from its release to its verdict. Events decide; samples only measure. */
 public final class Watch {
-    private static final Duration BREACH_CHECK = Duration.ofSeconds(1);
     // On v1 the event comes just before the kill is counted.
     private static final List<Duration> AFTER_OOM_EVENT =
             List.of(Duration.ofMillis(5), Duration.ofMillis(100), Duration.ofSeconds(1));
@@ -62,7 +61,7 @@ public final class Watch {
         meter = new Meter(
                 fence, fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)));
         deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
-        sampler = new Sampler(loop, job.coverage().overall(), this::sample);
+        sampler = new Sampler(loop, job.pace(), job.coverage().overall(), this::sample);
         fence.memory.onOomEvent(loop, this::oomEvent);
         judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job::refresh, job.machine()));
     }
@@ -77,13 +76,13 @@ public final class Watch {
     }
 
     /** Takes the news that the main process is gone. */
-    public void mainEnded(Ending how, Duration cpuReaped) {
+    public void mainEnded(Ending how, Duration cpuReaped, Duration ago) {
         if (ending != null) {
             return;
         }
         ending = how;
         reapedCpu = cpuReaped;
-        endedAt = Moment.now();
+        endedAt = new Moment(Moment.now().nanos() - (job.wasAdopted() ? ago.toNanos() : 0));
         examineMemory(how.exitCode() == 128 + Signal.KILL.number());
         if (!draining) {
             leftovers = job.fence().members.pids().size();
@@ -101,7 +100,7 @@ public final class Watch {
         if (ending == null) {
             examineMemory(false);
             end(new Cause(Reason.CANCELLED, how), Optional.empty(), Duration.ZERO);
-            mainEnded(new Ending.Unseen(), Duration.ZERO);
+            mainEnded(new Ending.Unseen(), Duration.ZERO, Duration.ZERO);
         }
     }
 
@@ -170,7 +169,7 @@ public final class Watch {
             job.recordAnchors();
             job.keepSuspended();
         }
-        if (!concluded && checkedAt.isOlderThan(BREACH_CHECK)) {
+        if (!concluded && checkedAt.isOlderThan(job.pace().betweenChecks())) {
             checkedAt = Moment.now();
             checkFence();
             // The kill command ends the job itself, unless it dies first.

@@ -60,6 +60,13 @@ public final class JsonObject {
         return JsonWriter.indent("  ").string().value(values).done() + "\n";
     }
 
+    /** Returns {@code key=value} for each known value, with a space before each and strings quoted. */
+    public String toPairs() {
+        StringBuilder pairs = new StringBuilder();
+        values.forEach((key, value) -> pairs.append(value == null ? "" : " " + key + "=" + JsonWriter.string(value)));
+        return pairs.toString();
+    }
+
     public Set<String> keys() {
         return values.keySet();
     }

@@ -9,6 +9,8 @@ public final class Descriptor implements AutoCloseable {
     static final int CLOSE_ON_EXEC = 0x80000;
     static final int NON_BLOCKING = 0x800;
     private static final int WRITE_ONLY = 1;
+    private static final int SET_DESCRIPTOR_FLAGS = 2;
+    private static final int SET_STATUS_FLAGS = 4;
     private static final int LOCK_WITHOUT_WAITING = 2 | 4;
 
     private int number;
@@ -35,6 +37,12 @@ public final class Descriptor implements AutoCloseable {
 
     public int number() {
         return number;
+    }
+
+    /** Makes an inherited descriptor non-blocking, and keeps it from our children. */
+    void keepToOurselves() {
+        Libc.fcntl(number, SET_DESCRIPTOR_FLAGS, 1);
+        Libc.fcntl(number, SET_STATUS_FLAGS, NON_BLOCKING);
     }
 
     /** Returns the events that an eventfd has counted since the last call. */

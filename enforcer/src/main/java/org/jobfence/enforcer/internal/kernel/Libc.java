@@ -78,6 +78,34 @@ final class Libc {
         return callForLong("sendmsg", socket, message, flags);
     }
 
+    static int socket(int domain, int type) {
+        return callForInt("socket", domain, type, 0);
+    }
+
+    static int bind(int socket, byte[] address, int size) {
+        return callForInt("bind", socket, address, size);
+    }
+
+    static int connect(int socket, byte[] address, int size) {
+        return callForInt("connect", socket, address, size);
+    }
+
+    static int listen(int socket, int backlog) {
+        return callForInt("listen", socket, backlog);
+    }
+
+    static int accept4(int socket, int flags) {
+        return callForInt("accept4", socket, null, null, flags);
+    }
+
+    static int fcntl(int descriptor, int command, int value) {
+        return callForInt("fcntl", descriptor, command, value);
+    }
+
+    static int signalfd(long[] signals, int flags) {
+        return callForInt("signalfd", -1, signals, flags);
+    }
+
     static int getsockopt(int socket, int level, int name, int[] value, int[] size) {
         return callForInt("getsockopt", socket, level, name, value, size);
     }

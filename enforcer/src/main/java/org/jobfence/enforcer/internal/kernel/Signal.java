@@ -6,6 +6,7 @@ import java.util.Locale;
 /** A signal by its Linux number. */
 public record Signal(int number) {
     public static final Signal HANGUP = new Signal(1);
+    public static final Signal INTERRUPT = new Signal(2);
     public static final Signal KILL = new Signal(9);
     public static final Signal USER_2 = new Signal(12);
     public static final Signal TERMINATE = new Signal(15);

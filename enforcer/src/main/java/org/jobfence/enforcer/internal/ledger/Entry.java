@@ -37,7 +37,8 @@ public record Entry(
 
     /** Returns the time for which the job has run, suspensions left out. */
     public Duration wallTime(Moment now) {
-        return start.isPresent() ? now.since(start.get().at()).minus(pauses.total(now)) : Duration.ZERO;
+        Duration run = start.isPresent() ? now.since(start.get().at()).minus(pauses.total(now)) : Duration.ZERO;
+        return run.isNegative() ? Duration.ZERO : run;
     }
 
     public Entry withHolder(Holder changed) {

@@ -50,6 +50,7 @@ final class EntryJson {
                 .put("pid_namespace", holder.realm().pidNamespace())
                 .put("front", write(holder.front()))
                 .put("enforcer", write(holder.enforcer()))
+                .put("by_agent", holder.byAgent())
                 .put("enclosing", holder.enclosing().map(EntryJson::write))
                 .put("arrived_nanos", holder.arrived().nanos())
                 .putAll(LimitsJson.write(entry.limits()))
@@ -80,6 +81,7 @@ final class EntryJson {
                 new Realm(json.text("boot"), json.text("pid_namespace")),
                 process(json.object("front")),
                 process(json.object("enforcer")),
+                json.has("by_agent") && json.flag("by_agent"),
                 json.optionalObject("enclosing").map(EntryJson::key),
                 moment(json, "arrived_nanos"));
         Map<Controller, CgroupDir> dirs = new EnumMap<>(Controller.class);

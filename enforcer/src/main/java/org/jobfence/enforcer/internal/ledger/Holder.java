@@ -10,6 +10,7 @@ import org.jobfence.enforcer.internal.kernel.ProcessId;
  * @param command the start of the job's command, safe to print
  * @param realm the boot and pid namespace in which the entry's pids and moments mean something
  * @param front the process that asked for the fence
+ * @param byAgent whether that enforcer is an agent, whose successor adopts the job unasked
  * @param enclosing the job inside whose fence it asked
  */
 public record Holder(
@@ -18,9 +19,10 @@ public record Holder(
         Realm realm,
         ProcessId front,
         ProcessId enforcer,
+        boolean byAgent,
         Optional<JobKey> enclosing,
         Moment arrived) {
     public Holder withEnforcer(ProcessId successor) {
-        return new Holder(key, command, realm, front, successor, enclosing, arrived);
+        return new Holder(key, command, realm, front, successor, byAgent, enclosing, arrived);
     }
 }

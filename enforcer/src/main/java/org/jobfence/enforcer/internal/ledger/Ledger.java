@@ -14,6 +14,7 @@ import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
 import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jspecify.annotations.Nullable;
 
 /** The entries of one enforcer uid. Every change, and every making or removing of a fence, happens under its lock. */
 public final class Ledger {
@@ -23,13 +24,20 @@ public final class Ledger {
     private static final String TEMPORARY = ".new";
 
     private final Path folder;
+    private final @Nullable LedgerCache cache;
 
-    private Ledger(Path folder) {
+    private Ledger(Path folder, @Nullable LedgerCache cache) {
+        this.cache = cache;
         this.folder = folder;
     }
 
     public static Ledger open(Optional<Path> stateFolder) throws FenceException {
-        return new Ledger(StateFolder.ledgerFolder(stateFolder));
+        return new Ledger(StateFolder.ledgerFolder(stateFolder), null);
+    }
+
+    /** Returns the same ledger, read from memory for as long as no other process changes it. */
+    public Ledger cached() {
+        return new Ledger(folder, new LedgerCache(folder));
     }
 
     public Path folder() {
@@ -41,12 +49,22 @@ public final class Ledger {
         return folder.toFile().lastModified();
     }
 
+    /** Makes the folder again if a cleaner of old files has taken it from under a resident enforcer. */
+    public void ensureFolder() throws FenceException {
+        if (!folder.toFile().exists()) {
+            StateFolder.ledgerFolder(Optional.ofNullable(folder.getParent()));
+        }
+    }
+
     public Lock lock() throws IOException {
         return new Lock(PATIENCE);
     }
 
     /** Returns the entry as it stands. Needs no lock, since entries are replaced whole. */
     public Optional<Entry> read(JobKey key) {
+        if (cache != null && cache.isCurrent()) {
+            return cache.get(key);
+        }
         try {
             return Optional.of(parse(folder.resolve(key.fileName())));
         } catch (IOException | IllegalArgumentException goneOrForeign) {
@@ -84,6 +102,9 @@ public final class Ledger {
                     }
                     LockSupport.parkNanos(1_000_000 + Moment.now().since(asked).toNanos() / 50);
                 }
+                if (cache != null && !cache.isCurrent()) {
+                    cache.fill(scan(new ArrayList<>()));
+                }
             } catch (IOException failure) {
                 descriptor.close();
                 throw failure;
@@ -92,7 +113,7 @@ public final class Ledger {
 
         /** Returns the entries that this release can read, oldest first. */
         public List<Entry> entries() {
-            return scan(new ArrayList<>());
+            return cache == null ? scan(new ArrayList<>()) : cache.entries();
         }
 
         private List<Entry> scan(List<String> unreadable) {
@@ -138,14 +159,23 @@ public final class Ledger {
                                 + "); check its free space, and ulimit -f",
                         failure);
             }
+            if (cache != null) {
+                cache.put(entry);
+            }
         }
 
         public void remove(JobKey key) throws IOException {
             Files.deleteIfExists(folder.resolve(key.fileName()));
+            if (cache != null) {
+                cache.remove(key);
+            }
         }
 
         @Override
         public void close() {
+            if (cache != null) {
+                cache.seal();
+            }
             descriptor.close();
         }
     }

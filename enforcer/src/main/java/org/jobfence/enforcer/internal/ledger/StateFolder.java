@@ -44,9 +44,13 @@ public final class StateFolder {
                 + VARIABLE + " to a local folder that you can write.");
     }
 
+    public static Path usual() {
+        return Path.of(Self.UID == 0 ? "/run/jobfence" : "/run/user/" + Self.UID + "/jobfence");
+    }
+
     /** One user's jobs must meet in one ledger, however each was started, so XDG_RUNTIME_DIR plays no part. */
     private static List<Path> candidates() {
-        Path runtime = Path.of(Self.UID == 0 ? "/run/jobfence" : "/run/user/" + Self.UID + "/jobfence");
+        Path runtime = usual();
         Path temporary = Path.of("/tmp/jobfence-" + Self.UID);
         Path shared = Path.of("/dev/shm/jobfence-" + Self.UID);
         // A runtime folder comes with a login, and jobs from before it are booked in /tmp.

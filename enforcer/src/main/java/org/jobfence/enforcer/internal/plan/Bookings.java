@@ -6,6 +6,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
+import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
@@ -53,7 +55,9 @@ public final class Bookings {
                 ancestry = ancestry == null ? caller.ancestry() : ancestry;
                 inside = descendsFrom(ancestry, entry);
             } else {
-                inside = inSomeFence && cgroups.contains("/" + entry.layout().name());
+                inside = inSomeFence
+                        && cgroups.contains("/" + entry.layout().name())
+                        && entry.layout().holds(caller.process().pid());
             }
             if (inside) {
                 // An inner job arrives after the one around it.
@@ -91,6 +95,15 @@ public final class Bookings {
             outer.start().ifPresent(start -> start.variables().forEach(inherited::putIfAbsent));
         }
         return inherited;
+    }
+
+    /** Tells whether a job around the caller has limits of this kind, on which the caller's job then draws. */
+    boolean isInside(Predicate<Limits> kind) {
+        return enclosing.stream().anyMatch(outer -> kind.test(outer.limits()));
+    }
+
+    boolean isInside(Entry job, Predicate<Limits> kind) {
+        return outersOf(job).stream().anyMatch(outer -> kind.test(outer.limits()));
     }
 
     boolean isNested() {
@@ -168,7 +181,7 @@ public final class Bookings {
     }
 
     /** Returns the jobs that began to wait before this one, for the same cores and memory. */
-    List<Entry> queuedBefore(JobKey key) {
+    public List<Entry> queuedBefore(JobKey key) {
         List<Entry> earlier = new ArrayList<>();
         for (Entry entry : entries) {
             if (entry.key().isSame(key)) {

@@ -9,11 +9,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.Fields;
 import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.ProcessStat;
 import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.numa.IdSet;
 
 /** The process that asks for a fence. */
@@ -29,11 +32,24 @@ public record Caller(ProcessId process, int uid) {
         return ancestry;
     }
 
-    /** Returns the process with this pid, if it is the caller's child. */
-    public Optional<ProcessId> child(int pid) {
-        return ProcessStat.read(pid)
-                .filter(stat -> stat.parent() == process.pid())
-                .map(ProcessStat::id);
+    /** Returns the process with this pid if it is the caller's child, and nothing if it has died. */
+    public Optional<ProcessId> heldChild(int pid) throws FenceException {
+        Optional<ProcessStat> stat = ProcessStat.read(pid);
+        // We act on it with our own rights, so for another user it must be just what a fork of the caller is.
+        boolean plain = stat.isPresent()
+                && stat.get().parent() == process.pid()
+                && (uid == Self.UID
+                        || (Processes.belongsWhollyTo(pid, uid)
+                                && cgroupsOf(pid).equals(cgroupsOf(process.pid()))));
+        if (!plain && ProcessStat.read(pid).filter(again -> !again.exiting()).isPresent()) {
+            throw new FenceException(
+                    "process " + pid + " is not a plain child of the jobfence command, so it cannot be its job.");
+        }
+        return stat.filter(found -> plain).map(ProcessStat::id);
+    }
+
+    private static Optional<String> cgroupsOf(int pid) {
+        return KernelFiles.read(Processes.file(pid, "cgroup"));
     }
 
     public IdSet cpus() throws KernelException {

@@ -3,6 +3,7 @@ package org.jobfence.enforcer.internal.plan;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.numa.IdSet;
@@ -28,8 +29,20 @@ public final class Machine implements Supplier<Topology> {
         return known;
     }
 
+    /** Forgets the topology if CPUs have gone on or off line since it was read. */
+    public void refresh() {
+        Optional<IdSet> online = KernelFiles.read(sysroot.resolve("sys/devices/system/cpu/online"))
+                .map(IdSet::parse);
+        if (topology != null && online.isPresent() && !online.get().equals(topology.onlineCpus())) {
+            topology = null;
+        }
+    }
+
     /** Answers without reading the topology. */
     public boolean hasSeveralNodes() {
+        if (topology != null) {
+            return topology.nodes().size() > 1;
+        }
         return IdSet.parse(KernelFiles.read(sysroot.resolve("sys/devices/system/node/online"))
                                 .orElse(""))
                         .size()

@@ -13,10 +13,12 @@ import org.jobfence.numa.internal.Strategy;
  * @param strictness who asks that a limit which cannot be fully enforced be refused, rather than warned of
  * @param mayLeaveRestrictedCgroup whether a fence may go outside a cgroup that restricts its caller
  */
-public record Rules(Killing killing, Sharing sharing, Optional<String> strictness, boolean mayLeaveRestrictedCgroup) {
+public record Rules(
+        Killing killing, Sharing sharing, Quota quota, Optional<String> strictness, boolean mayLeaveRestrictedCgroup) {
     public static final Rules DEFAULT = new Rules(
             new Killing(Signal.TERMINATE, Duration.ofSeconds(5), Duration.ofSeconds(2)),
             new Sharing(IdSet.EMPTY, Bytes.ZERO, Strategy.PACK, Optional.empty(), false),
+            Quota.DEFAULT,
             Optional.empty(),
             false);
 
@@ -42,6 +44,6 @@ public record Rules(Killing killing, Sharing sharing, Optional<String> strictnes
             boolean bookIdleCores) {}
 
     public Rules strictly(String origin) {
-        return new Rules(killing, sharing, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup);
+        return new Rules(killing, sharing, quota, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup);
     }
 }

@@ -1,9 +1,14 @@
 package org.jobfence.launcher.internal.command;
 
+import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.JobControl;
+import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -14,7 +19,7 @@ import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.request.LimitOption;
 import org.jobfence.launcher.internal.request.Wish;
 import picocli.CommandLine;
-import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -24,23 +29,29 @@ final class Arguments {
     // No option may be repeated, so they all lie within these. The job's own arguments can be a million.
     private static final int MOST_PARSED = 128;
 
-    private final ParseResult parsed;
+    private final Map<String, RawText> options;
     private final List<RawText> operands;
 
-    private Arguments(ParseResult parsed, List<RawText> operands) {
-        this.parsed = parsed;
+    private Arguments(Map<String, RawText> options, List<RawText> operands) {
+        this.options = options;
         this.operands = operands;
     }
 
-    static Arguments parse(CommandSpec syntax, List<RawText> arguments) throws FenceException {
+    /** Copies the values out, since the parser keeps them in itself and is used again. */
+    static Arguments parse(CommandLine parser, List<RawText> arguments) throws FenceException {
         String[] head = new String[Math.min(arguments.size(), MOST_PARSED)];
         for (int i = 0; i < head.length; i++) {
             head[i] = arguments.get(i).bytes();
         }
         try {
-            ParseResult parsed = new CommandLine(syntax).parseArgs(head);
+            ParseResult parsed = parser.parseArgs(head);
+            Map<String, RawText> options = new HashMap<>();
+            for (OptionSpec option : parsed.matchedOptions()) {
+                Object value = option.getValue();
+                options.put(option.longestName(), new RawText(String.valueOf(value)));
+            }
             String[] matched = parsed.matchedPositionalValue(0, new String[0]);
-            return new Arguments(parsed, arguments.subList(head.length - matched.length, arguments.size()));
+            return new Arguments(options, arguments.subList(head.length - matched.length, arguments.size()));
         } catch (ParameterException mistake) {
             List<String> near =
                     mistake instanceof UnmatchedArgumentException unknown ? unknown.getSuggestions() : List.of();
@@ -49,18 +60,18 @@ final class Arguments {
                             + new RawText(unknown.getUnmatched().get(0))
                     : new RawText(String.valueOf(mistake.getMessage())).toString();
             throw new FenceException(
-                    what + (near.isEmpty() ? "" : "; similar are " + String.join(", ", near)) + ". See " + syntax.name()
-                            + " --help.",
+                    what + (near.isEmpty() ? "" : "; similar are " + String.join(", ", near)) + ". See "
+                            + parser.getCommandName() + " --help.",
                     mistake);
         }
     }
 
     boolean has(String option) {
-        return parsed.hasMatchedOption(option);
+        return options.containsKey(option);
     }
 
     Optional<RawText> value(String option) {
-        return has(option) ? Optional.of(new RawText(parsed.matchedOptionValue(option, ""))) : Optional.empty();
+        return Optional.ofNullable(options.get(option));
     }
 
     <T> Optional<T> value(String option, Function<String, T> parser) throws FenceException {
@@ -74,6 +85,23 @@ final class Arguments {
 
     List<RawText> operands() {
         return operands;
+    }
+
+    /** Returns the means to act on the job that the first operand and {@code --user} name. */
+    JobControl jobControl(Invocation call) throws FenceException, IOException {
+        return new JobControl(
+                call.host().enforcer(),
+                call.caller(),
+                jobId(),
+                call.caller().uid() == 0 ? value("--user", Users::uid) : ownUser(call));
+    }
+
+    /** No look-up of a name that a user has chosen, since the agent would wait for the directory server. */
+    private Optional<Integer> ownUser(Invocation call) throws FenceException {
+        int uid = call.caller().uid();
+        return value(
+                "--user",
+                name -> name.equals(Users.name(uid)) || name.equals(Integer.toUnsignedString(uid)) ? uid : -1);
     }
 
     /** Returns the job that the first operand names. */

@@ -43,6 +43,7 @@ final class AttachCommand implements Command {
                 ssh node7 jobfence attach 4711 -- ./worker    run a command inside the job
                 jobfence attach 4711 2101 2102                move these processes and their descendants in
                 jobfence attach 4711                          move the calling shell in""");
+        Syntax.owner(spec);
         Syntax.operands(spec, "ID [PID...|-- COMMAND]", "The job, then what joins it. That ends when the job does.");
         return spec;
     }
@@ -77,7 +78,7 @@ final class AttachCommand implements Command {
     @Override
     public void received(Notice notice) throws FenceException, IOException {
         if (notice instanceof Notice.Held held && command.isEmpty()) {
-            command = call.caller().child(held.pid());
+            command = call.caller().heldChild(held.pid());
             if (command.isPresent()) {
                 control().attach(List.of(command.get()));
                 call.front().release(true);
@@ -112,7 +113,7 @@ final class AttachCommand implements Command {
     }
 
     private JobControl control() throws FenceException, IOException {
-        return new JobControl(call.enforcer(), call.caller(), arguments.jobId());
+        return arguments.jobControl(call);
     }
 
     private ProcessId parent() throws FenceException {

@@ -1,7 +1,10 @@
 package org.jobfence.launcher.internal.command;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.protocol.RawText;
 import picocli.CommandLine;
@@ -12,7 +15,9 @@ import picocli.CommandLine.Model.OptionSpec;
 /** Chooses the command that the arguments name. Only its own syntax is built, which keeps a job's start short. */
 public final class Commands {
     private static final List<String> NAMES =
-            List.of("run", "explain", "status", "topology", "suspend", "resume", "kill", "attach", "doctor");
+            List.of("run", "explain", "status", "topology", "suspend", "resume", "kill", "attach", "doctor", "agent");
+    // Building a parser takes longer than the rest of a launch through the agent.
+    private static final Map<String, CommandLine> PARSERS = new HashMap<>();
 
     private Commands() {}
 
@@ -21,16 +26,30 @@ public final class Commands {
         new CommandLine(RunCommand.syntax()).setStopAtPositional(true).parseArgs("--mem", "1G", "true");
     }
 
+    public static String version() {
+        return Commands.class.getPackage().getImplementationVersion();
+    }
+
+    /** Checks the arguments of {@code agent}, and returns its help if they ask for that. */
+    public static Optional<String> agentHelp(List<RawText> arguments) throws FenceException {
+        return Arguments.parse(new CommandLine(syntax("agent")), arguments).has("--help")
+                ? Optional.of(usage(syntax("agent")))
+                : Optional.empty();
+    }
+
     static Command choose(Invocation call) throws FenceException {
         List<RawText> argv = call.hello().argv();
         String first = argv.size() > 1 ? argv.get(1).bytes().toLowerCase(Locale.ROOT) : "";
         if (!NAMES.contains(first)) {
             return overview(call, first, argv.size() > 2 ? argv.get(2).bytes().toLowerCase(Locale.ROOT) : "");
         }
-        CommandSpec syntax = syntax(first);
-        Arguments arguments = Arguments.parse(syntax, argv.subList(2, argv.size()));
+        Arguments arguments = Arguments.parse(
+                PARSERS.computeIfAbsent(first, name -> new CommandLine(syntax(name))), argv.subList(2, argv.size()));
         if (arguments.has("--help")) {
-            return printing(call, usage(syntax));
+            return printing(call, usage(syntax(first)));
+        }
+        if (arguments.has("--sysroot") && call.host().isAgent()) {
+            return call.front()::goPrivate;
         }
         return switch (first) {
             case "run" -> new RunCommand(call, arguments);
@@ -39,7 +58,8 @@ public final class Commands {
             case "topology" -> new TopologyCommand(call, arguments);
             case "suspend", "resume", "kill" -> new ControlCommand(call, arguments, first);
             case "attach" -> new AttachCommand(call, arguments);
-            default -> new DoctorCommand(call);
+            case "doctor" -> new DoctorCommand(call);
+            default -> throw new FenceException("an agent is started by its front, not through an enforcer.");
         };
     }
 
@@ -51,13 +71,20 @@ public final class Commands {
             case "topology" -> TopologyCommand.syntax();
             case "suspend", "resume", "kill" -> ControlCommand.syntax(name);
             case "attach" -> AttachCommand.syntax();
-            default -> DoctorCommand.syntax();
+            case "doctor" -> DoctorCommand.syntax();
+            default ->
+                Syntax.command(
+                        "agent",
+                        "Runs one resident enforcer for all jobs, until SIGTERM. SIGHUP reloads the site config.",
+                        """
+                    sudo jobfence agent                        for every user of this machine
+                    JOBFENCE_SOCKET=~/agent jobfence agent     for your own jobs that name this socket""");
         };
     }
 
     private static Command overview(Invocation call, String first, String second) throws FenceException {
         if (List.of("--version", "-v", "version").contains(first)) {
-            return printing(call, "jobfence " + Commands.class.getPackage().getImplementationVersion() + "\n");
+            return printing(call, "jobfence " + version() + "\n");
         }
         if (List.of("--help", "-h", "help").contains(first)) {
             return printing(call, usage(NAMES.contains(second) ? syntax(second) : top()));

@@ -16,6 +16,7 @@ record ControlCommand(Invocation call, Arguments arguments, String verb) impleme
             default -> "Cancels a job: the warning signal, a grace period, then SIGKILL.";
         };
         CommandSpec spec = Syntax.command(verb, description, "jobfence " + verb + " 4711");
+        Syntax.owner(spec);
         Syntax.operands(spec, "ID", "The job, as status lists it.");
         return spec;
     }
@@ -27,7 +28,7 @@ record ControlCommand(Invocation call, Arguments arguments, String verb) impleme
             throw new FenceException(
                     verb + " takes one job at a time; " + arguments.operands().get(1) + " is one argument too many.");
         }
-        JobControl control = new JobControl(call.enforcer(), call.caller(), id);
+        JobControl control = arguments.jobControl(call);
         switch (verb) {
             case "suspend" ->
                 control.suspend(
@@ -41,7 +42,7 @@ record ControlCommand(Invocation call, Arguments arguments, String verb) impleme
             }
             default ->
                 control.kill(
-                        call.configOrDefault().rules().killing(),
+                        call.host().configOrDefault().rules().killing(),
                         survivors -> finish(
                                 survivors.isEmpty(),
                                 "job " + id + " is cancelled, but " + Processes.describe(survivors)

@@ -8,9 +8,8 @@ import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.cgroup.Controller;
-import org.jobfence.enforcer.internal.cgroup.Mounts;
 import org.jobfence.enforcer.internal.cgroup.Site;
-import org.jobfence.enforcer.internal.cgroup.Survey;
+import org.jobfence.enforcer.internal.cgroup.Siting;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.Fence;
@@ -62,13 +61,16 @@ final class DoctorCommand implements Command {
                 Users.name(call.caller().uid()) + " (uid " + call.caller().uid() + ")");
         findings.row("Machine", TopologyDrawing.overview(Machine.local().topology()));
         SiteConfig config = examineConfig();
-        examineLedger();
+        findings.row(
+                "Enforcer",
+                call.host().isAgent()
+                        ? "the agent, process " + Self.PROCESS.pid() + " of " + Users.name(Self.UID)
+                        : "a private one for each command; no agent is in use");
+        Optional<Enforcer> enforcer = examineLedger();
         examineSite(
-                new Survey(
-                                Mounts.read(),
-                                call.caller().process().pid(),
-                                config.rules().mayLeaveRestrictedCgroup())
-                        .look(),
+                enforcer.map(known -> known.look(call.caller(), config.rules()))
+                        .orElseGet(() -> Siting.BESIDE_CALLER.look(
+                                call.caller().process().pid(), config.rules().mayLeaveRestrictedCgroup())),
                 config);
         StringBuilder text = new StringBuilder(findings.text(""));
         text.append(remedies.isEmpty() ? "\nEvery limit can be enforced.\n" : "\nWhat would improve it:\n");
@@ -80,7 +82,7 @@ final class DoctorCommand implements Command {
 
     private SiteConfig examineConfig() throws IOException {
         try {
-            SiteConfig config = call.config();
+            SiteConfig config = call.host().config();
             findings.row(
                     "Site config",
                     config.file()
@@ -93,9 +95,9 @@ final class DoctorCommand implements Command {
         }
     }
 
-    private void examineLedger() throws IOException {
+    private Optional<Enforcer> examineLedger() throws IOException {
         try {
-            Enforcer enforcer = call.enforcer();
+            Enforcer enforcer = call.host().enforcer();
             List<Entry> entries = enforcer.sweep();
             findings.row("Ledger", enforcer.ledger().folder() + ", with " + Wording.count(entries.size(), "job"));
             for (Entry entry : entries) {
@@ -108,8 +110,10 @@ final class DoctorCommand implements Command {
             try (Ledger.Lock lock = enforcer.ledger().lock()) {
                 remedies.addAll(lock.unreadable());
             }
+            return Optional.of(enforcer);
         } catch (FenceException unusable) {
             blocked("Ledger", unusable);
+            return Optional.empty();
         }
     }
 

@@ -5,7 +5,6 @@ import java.util.Optional;
 import java.util.Set;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.internal.outcome.Verdict;
-import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Front;
@@ -43,8 +42,6 @@ record Epilogue(Front front, SiteConfig config, Machine machine, Optional<Report
     }
 
     private String json(Verdict verdict) {
-        Charge charge = Charge.of(verdict.entry().limits(), config.rules().sharing(), machine);
-        return ReportJson.of(verdict, charge, verdict.localShare(machine), Advice.message(verdict, config.caps()))
-                .toIndented();
+        return ReportJson.of(verdict, config, machine).toIndented();
     }
 }

@@ -34,15 +34,16 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
 
     @Override
     public void start() throws FenceException, IOException {
-        SiteConfig config = call.config();
+        SiteConfig config = call.host().config();
         Optional<Machine> other = otherMachine(call, arguments);
-        Machine machine = other.orElseGet(Machine::local);
+        Machine machine =
+                other.isPresent() ? other.get() : call.host().enforcer().machine();
         Request request = arguments.request(call, config, machine);
         Limits limits = request.limits();
         Rules.Sharing sharing = config.rules().sharing();
         Optional<Plan> plan = other.isPresent()
                 ? Optional.empty()
-                : Optional.of(call.enforcer().plan(request));
+                : Optional.of(call.host().enforcer().plan(request));
         Placement placement = plan.isPresent()
                 ? plan.get().placement()
                 : Enforcer.placed(new Seating(machine, limits, sharing, Bookings.idle()).placeAlone());
@@ -62,7 +63,7 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         if (sysroot.isEmpty()) {
             return Optional.empty();
         }
-        Machine machine = new Machine(call.resolve(sysroot.get()));
+        Machine machine = new Machine(call.ourViewOf(sysroot.get()).orElseThrow());
         try {
             machine.topology();
         } catch (IOException noMachine) {

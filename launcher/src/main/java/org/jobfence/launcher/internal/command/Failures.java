@@ -3,14 +3,20 @@ package org.jobfence.launcher.internal.command;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
+import java.util.Arrays;
 import org.jobfence.launcher.internal.protocol.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
 /** Words for failures of the machine, which reach us as exceptions. */
-final class Failures {
+public final class Failures {
     private Failures() {}
 
-    static String describe(@Nullable IOException failure) {
+    public static String describe(RuntimeException bug) {
+        return "internal error; please report it: " + bug + " at "
+                + Arrays.stream(bug.getStackTrace()).limit(3).toList();
+    }
+
+    public static String describe(@Nullable IOException failure) {
         String what = failure == null ? "an operation failed" : String.valueOf(failure.getMessage());
         // For these two, Java's message is the bare path.
         if (failure instanceof NoSuchFileException) {

@@ -7,7 +7,6 @@ import java.nio.file.Path;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.KernelException;
-import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.ledger.AtomicFile;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
@@ -27,8 +26,8 @@ final class ReportFile {
         this.path = path;
         front = call.front();
         temporarySuffix = ".jobfence-" + call.caller().process().pid();
-        // Only an enforcer with the caller's own rights may stand in for a lost front.
-        ourView = call.caller().uid() == Self.UID ? Optional.of(call.resolve(path)) : Optional.empty();
+        // Only a private enforcer, with the caller's own rights, may stand in for a lost front.
+        ourView = call.ourViewOf(path);
     }
 
     void prepare() {

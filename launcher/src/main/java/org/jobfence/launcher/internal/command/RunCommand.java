@@ -5,8 +5,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Custody;
 import org.jobfence.enforcer.internal.job.Enforcer;
-import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Notice;
@@ -51,12 +51,12 @@ final class RunCommand implements Command {
     public void start() throws FenceException, IOException {
         Optional<RawText> reportPath = arguments.value("--report");
         report = reportPath.isPresent() ? Optional.of(new ReportFile(call, reportPath.get())) : Optional.empty();
-        Enforcer enforcer = call.enforcer();
+        Enforcer enforcer = call.host().enforcer();
         if (call.hello().resumed()) {
             resume(enforcer);
             return;
         }
-        SiteConfig config = call.config();
+        SiteConfig config = call.host().config();
         Request request = arguments.request(call, config, enforcer.machine());
         if (arguments.operands().isEmpty()) {
             throw new FenceException(
@@ -99,18 +99,20 @@ final class RunCommand implements Command {
 
     private void admit(Enforcer enforcer, Request request, SiteConfig config) throws FenceException, IOException {
         queue = new Waiting(call, enforcer, request, job -> {
-            running = new RunningJob(call, job, epilogue(enforcer, config));
+            running = new RunningJob(
+                    call, new Custody(call.loop(), job, call.host().records()), epilogue(enforcer, config));
             running.launch(arguments.operands());
         });
         queue.ask();
     }
 
     private void resume(Enforcer enforcer) throws FenceException, IOException {
-        SiteConfig config = call.configOrDefault();
-        Job job = enforcer.adopt(call.caller().process(), config.rules())
+        SiteConfig config = call.host().configOrDefault();
+        Custody custody = call.host()
+                .reclaim(call.caller().process())
                 .orElseThrow(() -> new FenceException(
                         "the job's entry is missing from " + enforcer.ledger().folder() + "."));
-        running = new RunningJob(call, job, epilogue(enforcer, config));
+        running = new RunningJob(call, custody, epilogue(enforcer, config));
         running.resume();
     }
 

@@ -4,9 +4,9 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Custody;
 import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.job.Watch;
-import org.jobfence.enforcer.internal.kernel.Descriptor;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Self;
@@ -21,46 +21,52 @@ import org.jspecify.annotations.Nullable;
 final class RunningJob implements Watch.Listener {
     private final Invocation call;
     private final Front front;
+    private final Custody custody;
     private final Job job;
     private final Epilogue epilogue;
     private final StoppedFront stoppedFront;
-    private @Nullable Watch watch;
-    private @Nullable Verdict verdict;
     private @Nullable Runnable afterFrontGone;
-    private boolean removed;
+    private boolean told;
 
-    RunningJob(Invocation call, Job job, Epilogue epilogue) {
+    RunningJob(Invocation call, Custody custody, Epilogue epilogue) {
         this.call = call;
-        this.front = call.front();
-        this.job = job;
+        this.custody = custody;
         this.epilogue = epilogue;
+        front = call.front();
+        job = custody.job();
         stoppedFront = new StoppedFront(call);
     }
 
     void launch(List<RawText> command) throws IOException {
+        custody.serve(this);
         job.coverage().gaps().forEach(front::warn);
         job.placement().note().ifPresent(note -> front.tell("note: " + note));
-        List<Descriptor> doors =
-                call.caller().uid() == Self.UID ? job.entry().layout().openDoors() : List.of();
-        front.hold(command, job.variables(), job.memoryPolicy(), doors);
+        // Only systemd can move a process from a login session into the unit of a user's own agent.
+        boolean movesItself = call.caller().uid() == Self.UID
+                && (Self.UID == 0 || !call.host().isAgent());
+        front.hold(
+                command,
+                job.variables(),
+                job.memoryPolicy(),
+                movesItself ? job.entry().layout().openDoors() : List.of());
     }
 
     void resume() throws IOException {
-        watch = job.watch(this);
+        custody.serve(this);
+        custody.watch();
     }
 
     void received(Notice notice) throws FenceException, IOException {
-        if (notice instanceof Notice.Held held && watch == null) {
+        if (notice instanceof Notice.Held held && !custody.isWatched()) {
             release(held);
         } else if (notice instanceof Notice.Ended ended) {
             // A signal or a tiny memory limit can end it even before it is held.
-            watch = watch == null ? job.watch(this) : watch;
-            watch.mainEnded(ended.ending(), ended.reapedCpu());
+            custody.watch().mainEnded(ended.ending(), ended.reapedCpu(), ended.ago());
         } else if (notice instanceof Notice.Stopped stopped) {
             stoppedFront.follow(stopped, job.main());
-        } else if (notice instanceof Notice.Done done && verdict != null) {
+        } else if (notice instanceof Notice.Done done && custody.verdict().isPresent()) {
             epilogue.reportWritten(done);
-            finish(verdict);
+            finish(custody.verdict().get());
         } else {
             throw new ProtocolException("a message came out of turn");
         }
@@ -69,10 +75,10 @@ final class RunningJob implements Watch.Listener {
     void frontGone(Runnable finished) {
         stoppedFront.cancel();
         afterFrontGone = finished;
-        if (verdict != null || watch == null) {
+        if (custody.verdict().isPresent() || !custody.isWatched()) {
             cleanUpAlone(finished);
         } else {
-            watch.parentLost("the jobfence process that started it was killed");
+            custody.frontLost();
         }
     }
 
@@ -82,12 +88,11 @@ final class RunningJob implements Watch.Listener {
     }
 
     @Override
-    public void concluded(Verdict last) {
-        verdict = last;
+    public void concluded(Verdict verdict) {
         if (afterFrontGone != null) {
             cleanUpAlone(afterFrontGone);
-        } else if (!epilogue.orderReport(last)) {
-            finish(last);
+        } else if (!epilogue.orderReport(verdict)) {
+            finish(verdict);
         }
     }
 
@@ -95,14 +100,13 @@ final class RunningJob implements Watch.Listener {
         if (held.joinErrno() != 0) {
             throw new KernelException("move the job into its cgroup", held.joinErrno());
         }
-        Optional<ProcessId> main = call.caller().child(held.pid());
+        Optional<ProcessId> main = call.caller().heldChild(held.pid());
         try {
             if (main.isPresent()) {
                 if (held.policyErrno() != 0) {
                     front.warn(job.memoryPolicyRefused(held.policyErrno()));
                 }
-                job.enter(main.get());
-                watch = job.watch(this);
+                custody.begin(main.get());
                 front.release(true);
             }
         } catch (IOException failure) {
@@ -114,22 +118,17 @@ final class RunningJob implements Watch.Listener {
     }
 
     /** The front learns its status before the evidence is removed, so our death in between loses nothing. */
-    private void finish(Verdict last) {
-        epilogue.tell(last);
-        front.setExit(last.exitCode(), last.unexplainedSignal());
-        removed = true;
-        job.remove();
+    private void finish(Verdict verdict) {
+        told = true;
+        epilogue.tell(verdict);
+        front.setExit(verdict.exitCode(), verdict.unexplainedSignal());
+        custody.close();
         front.dismiss();
     }
 
     private void cleanUpAlone(Runnable finished) {
-        if (!removed) {
-            removed = true;
-            if (verdict != null) {
-                epilogue.reportWithoutFront(verdict);
-            }
-            job.remove();
-        }
+        custody.verdict().filter(verdict -> !told).ifPresent(epilogue::reportWithoutFront);
+        custody.close();
         finished.run();
     }
 }

@@ -2,46 +2,65 @@ package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
+import java.time.Duration;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.kernel.UnixSocket;
 import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.protocol.Allowance;
 import org.jobfence.launcher.internal.protocol.Connection;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
-import org.jobfence.launcher.internal.protocol.Protocol;
 import org.jobfence.launcher.internal.protocol.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
 /** One front's conversation with an enforcer. Every failure ends here, as one message and exit status 125. */
 public final class Session implements Connection.Receiver {
+    private static final Duration PATIENCE_FOR_GREETING = Duration.ofSeconds(10);
+
     private final EventLoop loop;
     private final UnixSocket.Peer peer;
     private final Optional<ProcessId> frontProcess;
+    private final Connection connection;
     private final Front front;
-    private final Runnable finished;
+    private final Owner owner;
+    private EventLoop.Wait greeting = EventLoop.Wait.NONE;
     private @Nullable Command command;
-    private boolean resumed;
 
-    private Session(EventLoop loop, UnixSocket socket, Runnable finished) throws KernelException {
-        this.loop = loop;
-        this.finished = finished;
-        peer = socket.peer();
-        frontProcess = ProcessId.of(peer.pid());
-        front = new Front(new Connection(loop, socket, this));
+    /** The enforcer that has sessions. */
+    public interface Owner {
+        Host hostFor(Caller caller, Notice.Hello hello);
+
+        default void refused(String message) {}
+
+        /** The front is gone, and its job is cleaned up. */
+        void finished();
     }
 
-    /**
-     * Begins to serve the front at the other end.
-     *
-     * @param finished run when the front is gone and its job is cleaned up
-     */
-    public static void serve(EventLoop loop, UnixSocket socket, Runnable finished) throws KernelException {
-        new Session(loop, socket, finished);
+    public Session(EventLoop loop, UnixSocket socket, Allowance allowance, Owner owner) throws KernelException {
+        this.loop = loop;
+        this.owner = owner;
+        peer = socket.peer();
+        frontProcess = ProcessId.of(peer.pid());
+        connection = new Connection(loop, socket, allowance, this);
+        front = new Front(connection);
+    }
+
+    /** Serves the front if it greets soon, so that silent ones cannot pile up. */
+    public void open() {
+        greeting = loop.after(PATIENCE_FOR_GREETING, () -> {
+            // We may be the one who was held up.
+            connection.readWhatHasArrived();
+            if (command == null) {
+                refuse("no whole request came within " + Wording.of(PATIENCE_FOR_GREETING) + ".");
+            }
+        });
     }
 
     @Override
@@ -49,14 +68,10 @@ public final class Session implements Connection.Receiver {
         attempt(() -> {
             if (command != null) {
                 command.received(notice);
-            } else if (notice instanceof Notice.Hello hello && frontProcess.isPresent()) {
-                resumed = hello.resumed();
-                Invocation invocation =
-                        new Invocation(loop, front, new Caller(frontProcess.get(), peer.uid()), hello, this::attempt);
-                command = Commands.choose(invocation);
-                command.start();
+            } else if (notice instanceof Notice.Hello hello) {
+                begin(hello);
             } else {
-                throw new ProtocolException("the first message was no greeting from a living process");
+                throw new ProtocolException("the first message was no greeting");
             }
         });
     }
@@ -68,11 +83,36 @@ public final class Session implements Connection.Receiver {
 
     @Override
     public void closed() {
+        greeting.cancel();
         if (command == null) {
-            finished.run();
+            owner.finished();
         } else {
-            command.frontGone(finished);
+            command.frontGone(owner::finished);
         }
+    }
+
+    public void refuse(String message) {
+        if (connection.isOpen()) {
+            owner.refused(message);
+            front.tell(message);
+            front.refuse();
+        }
+    }
+
+    private void begin(Notice.Hello hello) throws FenceException, IOException {
+        greeting.cancel();
+        // The pid may have gone to another user's process since it connected.
+        if (frontProcess.isEmpty()
+                || (peer.uid() != Self.UID && peer.uid() != 0 && !Processes.belongsWhollyTo(peer.pid(), peer.uid()))) {
+            throw new ProtocolException(
+                    "the process that connected is gone, hidden in another pid namespace, or running setuid");
+        }
+        Caller caller = new Caller(frontProcess.get(), peer.uid());
+        Command chosen = Commands.choose(
+                new Invocation(loop, owner.hostFor(caller, hello), front, caller, hello, this::attempt));
+        command = chosen;
+        chosen.start();
+        front.showPresence();
     }
 
     private void attempt(Step step) {
@@ -85,18 +125,7 @@ public final class Session implements Connection.Receiver {
         } catch (UncheckedIOException failure) {
             refuse(Failures.describe(failure.getCause()));
         } catch (RuntimeException bug) {
-            refuse("internal error; please report it: " + bug + " at "
-                    + Arrays.stream(bug.getStackTrace()).limit(3).toList());
-        }
-    }
-
-    private void refuse(String message) {
-        front.tell(message);
-        // A job that already runs keeps its own status, which its front will return without us.
-        if (resumed) {
-            front.dismiss();
-        } else {
-            front.exit(Protocol.REFUSED);
+            refuse(Failures.describe(bug));
         }
     }
 }

@@ -20,8 +20,9 @@ record StatusCommand(Invocation call, Arguments arguments) implements Command {
 
     @Override
     public void start() throws FenceException, IOException {
-        List<JobStatus> jobs =
-                call.enforcer().sweep().stream().map(JobStatus::of).toList();
+        List<JobStatus> jobs = call.host().enforcer().sweep().stream()
+                .map(entry -> JobStatus.of(entry, call.caller().uid()))
+                .toList();
         call.front().print(arguments.has("--json") ? StatusReport.json(jobs).toIndented() : StatusReport.text(jobs));
         call.front().exit(0);
     }

@@ -39,6 +39,10 @@ final class Syntax {
                 .build());
     }
 
+    static void owner(CommandSpec spec) {
+        option(spec, "--user", "NAME", "For root, when several users have a job of that id: whose it is.");
+    }
+
     static void operands(CommandSpec spec, String label, String help) {
         spec.addPositional(PositionalParamSpec.builder()
                 .paramLabel(label)

@@ -29,10 +29,10 @@ record TopologyCommand(Invocation call, Arguments arguments) implements Command 
         Topology topology = other.orElseGet(Machine::local).topology();
         List<Entry> jobs = other.isPresent()
                 ? List.of()
-                : call.enforcer().sweep().stream()
+                : call.host().enforcer().sweep().stream()
                         .filter(entry -> entry.placement().isPresent())
                         .toList();
-        Rules.Sharing sharing = call.config().rules().sharing();
+        Rules.Sharing sharing = call.host().config().rules().sharing();
         call.front()
                 .print(
                         arguments.has("--json")

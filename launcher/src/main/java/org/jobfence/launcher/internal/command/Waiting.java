@@ -15,6 +15,7 @@ final class Waiting {
     private static final Duration GLANCE = Duration.ofMillis(50);
     // A holder that dies writes nothing, and the ledger's clock is coarse.
     private static final Duration ASK_ANYWAY = Duration.ofSeconds(1);
+    private static final int MOST_SLOWED = 100;
     private static final int CANCELLED = 143;
 
     private final Invocation call;
@@ -50,7 +51,7 @@ final class Waiting {
                 queued = true;
                 call.front().tell("job " + request.key().id() + " waits: " + place.awaited() + ".");
             }
-            glanceLater(stamp, Moment.now());
+            glanceLater(stamp, Moment.now(), Math.min(place.ahead() + 1, MOST_SLOWED));
         }
     }
 
@@ -61,12 +62,13 @@ final class Waiting {
         }
     }
 
-    private void glanceLater(long stamp, Moment asked) {
-        next = call.after(GLANCE, () -> {
+    /** Those further back look less often, so that a long queue does not keep the ledger locked. */
+    private void glanceLater(long stamp, Moment asked, int slowed) {
+        next = call.after(GLANCE.multipliedBy(slowed), () -> {
             if (enforcer.ledger().stamp() != stamp || asked.isOlderThan(ASK_ANYWAY)) {
                 ask();
             } else {
-                glanceLater(stamp, asked);
+                glanceLater(stamp, asked, slowed);
             }
         });
     }

@@ -7,6 +7,7 @@ import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.kernel.Signal;
+import org.jobfence.enforcer.internal.plan.Quota;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.request.LimitOption;
@@ -22,11 +23,12 @@ import org.jobfence.numa.internal.Strategy;
  *
  * @param limitRatio the memory limit of a job that gives only a reservation, as a multiple of that
  */
-public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Slot slot, Rules rules) {
+public record SiteConfig(
+        Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Slot slot, Rules rules, AgentConfig agent) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
-    public static final SiteConfig DEFAULT =
-            new SiteConfig(Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Slot.CORE, Rules.DEFAULT);
+    public static final SiteConfig DEFAULT = new SiteConfig(
+            Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Slot.CORE, Rules.DEFAULT, AgentConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -65,7 +67,8 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                 file.get("memory.limit_ratio", SiteConfig::ratio).orElse(DEFAULT.limitRatio),
                 file.get("placement.slot", typed -> Numbers.choice(Slot.class, typed))
                         .orElse(DEFAULT.slot),
-                rules(file));
+                rules(file),
+                AgentConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;
@@ -85,6 +88,10 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                                 .orElse(Strategy.PACK),
                         file.get("charge.memory_per_core", SiteConfig::positiveSize),
                         file.get("charge.book_idle_cores", Numbers::yesOrNo).orElse(false)),
+                new Quota(
+                        file.get("per_user.jobs", Numbers::count).orElse(Quota.DEFAULT.jobs()),
+                        file.get("per_user.cores", Numbers::count),
+                        file.get("per_user.mem_reserve", Sizes::parse)),
                 file.get("enforcement.strict", Numbers::yesOrNo)
                         .filter(strict -> strict)
                         .map(strict -> file.origin("enforcement.strict")),
@@ -98,7 +105,7 @@ public record SiteConfig(Optional<Path> file, Wish defaults, Limits caps, double
                 .orElse(wish);
     }
 
-    private static Bytes positiveSize(String typed) {
+    static Bytes positiveSize(String typed) {
         Bytes size = Sizes.parse(typed);
         if (size.count() == 0) {
             throw new IllegalArgumentException("it must be above zero");

@@ -15,8 +15,10 @@ public final class Connection {
     private final UnixSocket socket;
     private final Receiver receiver;
     private final EventLoop.Watched watched;
-    private final NoticeDecoder decoder = new NoticeDecoder();
+    private final Allowance allowance;
+    private final NoticeDecoder decoder;
     private final Deque<Outgoing> outbox = new ArrayDeque<>();
+    private boolean sent;
     private boolean closing;
     private boolean closed;
 
@@ -32,7 +34,10 @@ public final class Connection {
 
     private record Outgoing(ByteBuffer bytes, List<Descriptor> descriptors) {}
 
-    public Connection(EventLoop loop, UnixSocket socket, Receiver receiver) throws KernelException {
+    public Connection(EventLoop loop, UnixSocket socket, Allowance allowance, Receiver receiver)
+            throws KernelException {
+        this.allowance = allowance;
+        decoder = new NoticeDecoder(allowance);
         this.socket = socket;
         this.receiver = receiver;
         watched = loop.when(socket.descriptor(), EventLoop.READABLE, this::ready);
@@ -44,9 +49,26 @@ public final class Connection {
             descriptors.forEach(Descriptor::close);
             return;
         }
-        outbox.add(new Outgoing(order.toBytes(), descriptors));
+        ByteBuffer bytes = order.toBytes();
+        allowance.hold(bytes.capacity());
+        sent = true;
+        outbox.add(new Outgoing(bytes, descriptors));
         if (!flush()) {
             watched.waitFor(EventLoop.READABLE | EventLoop.WRITABLE);
+        }
+    }
+
+    boolean hasSent() {
+        return sent;
+    }
+
+    public boolean isOpen() {
+        return !closing;
+    }
+
+    public void readWhatHasArrived() {
+        if (!closed) {
+            ready();
         }
     }
 
@@ -65,6 +87,7 @@ public final class Connection {
             watched.cancel();
             socket.close();
             discard();
+            decoder.close();
             receiver.closed();
         }
     }
@@ -75,6 +98,9 @@ public final class Connection {
         }
         Optional<UnixSocket.Received> received = closing && outbox.isEmpty() ? Optional.empty() : socket.receive();
         if (received.isEmpty()) {
+            if (!closing && decoder.isInMidMessage()) {
+                receiver.garbled(new ProtocolException("a message was cut short"));
+            }
             close();
             return;
         }
@@ -95,7 +121,7 @@ public final class Connection {
             if (!socket.send(next.bytes, before == 0 ? next.descriptors : List.of())) {
                 discard();
             } else if (!next.bytes.hasRemaining()) {
-                outbox.remove().descriptors.forEach(Descriptor::close);
+                release(outbox.remove());
             } else if (next.bytes.position() == before) {
                 return false;
             }
@@ -103,8 +129,13 @@ public final class Connection {
         return true;
     }
 
+    private void release(Outgoing done) {
+        allowance.hold(-done.bytes.capacity());
+        done.descriptors.forEach(Descriptor::close);
+    }
+
     private void discard() {
-        outbox.forEach(unsent -> unsent.descriptors.forEach(Descriptor::close));
+        outbox.forEach(this::release);
         outbox.clear();
     }
 }

@@ -102,6 +102,23 @@ public final class Front {
         dismiss();
     }
 
+    public void refuse() {
+        exit(Protocol.REFUSAL);
+    }
+
+    /** Has the front take its command to a private enforcer, which may read the paths that the user names. */
+    public void goPrivate() {
+        send(new Order(Protocol.GO_PRIVATE));
+        dismiss();
+    }
+
+    /** A front gives up on an agent that says nothing for long. */
+    public void showPresence() {
+        if (!connection.hasSent()) {
+            send(new Order(Protocol.PRINT).number(STDERR));
+        }
+    }
+
     private void send(Order order) {
         connection.send(order, List.of());
     }

@@ -40,8 +40,9 @@ public sealed interface Notice {
      * The job's main process is gone.
      *
      * @param reapedCpu the CPU time of all that the front has waited for
+     * @param ago how long the news has waited for an enforcer
      */
-    record Ended(Ending ending, Duration reapedCpu) implements Notice {}
+    record Ended(Ending ending, Duration reapedCpu, Duration ago) implements Notice {}
 
     /** The front stops because the job has, or runs again. */
     record Stopped(boolean stopped) implements Notice {}

@@ -17,7 +17,24 @@ final class NoticeDecoder {
     private static final int SMALL_FRAME = 64;
 
     private final ByteBuffer header = ByteBuffer.allocate(Protocol.HEADER);
+    private final Allowance allowance;
+    private boolean greeted;
+    private int counted;
     private ByteArrayOutputStream body = new ByteArrayOutputStream();
+
+    NoticeDecoder(Allowance allowance) {
+        this.allowance = allowance;
+    }
+
+    /** Gives back what the greeting was counted as; a command keeps its arguments until the connection ends. */
+    void close() {
+        allowance.hold(-counted);
+        counted = 0;
+    }
+
+    boolean isInMidMessage() {
+        return header.position() > 0;
+    }
 
     /** Consumes bytes up to the end of the next notice, and returns that if it is complete. */
     Optional<Notice> take(ByteBuffer arrived, int senderPid) throws ProtocolException {
@@ -29,10 +46,16 @@ final class NoticeDecoder {
         }
         int size = header.getInt(0);
         int type = header.get(4);
-        int most = type == Protocol.HELLO ? Protocol.MAX_FRAME : SMALL_FRAME;
+        int most = type == Protocol.HELLO && !greeted ? allowance.mostPerMessage() : SMALL_FRAME;
         if (size < 0 || size > most) {
             throw new ProtocolException(
-                    "a message of " + Integer.toUnsignedString(size) + " bytes is over the limit of " + most);
+                    "a message of " + Integer.toUnsignedString(size) + " bytes is over the limit of " + most
+                            + (most == SMALL_FRAME ? "" : "; shorten the arguments or the environment"));
+        }
+        if (!greeted && counted == 0) {
+            allowance.requireRoomFor(size);
+            allowance.hold(size);
+            counted = size;
         }
         int count = Math.min(size - body.size(), arrived.remaining());
         body.write(arrived.array(), arrived.arrayOffset() + arrived.position(), count);
@@ -42,6 +65,7 @@ final class NoticeDecoder {
         }
         ByteBuffer fields = ByteBuffer.wrap(body.toByteArray());
         header.clear();
+        greeted = true;
         body = new ByteArrayOutputStream();
         try {
             return Optional.of(decode(type, fields, senderPid));
@@ -81,7 +105,8 @@ final class NoticeDecoder {
         }
         return new Notice.Ended(
                 execErrno != 0 ? new Ending.NotStarted(execErrno) : Ending.ofWaitStatus(status),
-                Duration.ofNanos(micros * 1000));
+                Duration.ofNanos(micros * 1000),
+                Duration.ofMillis(Integer.toUnsignedLong(fields.getInt())));
     }
 
     private static List<RawText> strings(ByteBuffer fields) {

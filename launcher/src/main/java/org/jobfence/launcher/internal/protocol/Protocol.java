@@ -23,6 +23,10 @@ public final class Protocol {
     static final int HOLD = 4;
     static final int RELEASE = 5;
     static final int EXIT = 6;
+    static final int GO_PRIVATE = 7;
+
+    /** In place of a status: 125, unless the job runs already and so has a status of its own. */
+    static final int REFUSAL = -1;
 
     private Protocol() {}
 }

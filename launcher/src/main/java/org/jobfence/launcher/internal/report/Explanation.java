@@ -41,6 +41,7 @@ public final class Explanation {
             case OWN_CGROUP -> "under the caller's own cgroup, " + parent;
             case ENCLOSING_CGROUP -> "beside the caller's own cgroup, under " + parent;
             case SYSTEMD_SCOPE -> "in a transient systemd scope under " + parent;
+            case POOL -> "in the agent's pool, " + parent;
             case POLLING -> "around the process tree, by polling";
         };
     }

@@ -3,6 +3,7 @@ package org.jobfence.launcher.internal.report;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.function.Supplier;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.control.Mechanism;
@@ -15,7 +16,9 @@ import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.internal.Placement;
+import org.jobfence.numa.internal.Topology;
 
 /** The JSON report. Its keys may be added to, never changed; docs/report.schema.json defines them. */
 public final class ReportJson {
@@ -23,7 +26,10 @@ public final class ReportJson {
 
     private ReportJson() {}
 
-    public static JsonObject of(Verdict verdict, Charge charge, OptionalDouble localShare, List<String> message) {
+    public static JsonObject of(Verdict verdict, SiteConfig config, Supplier<Topology> machine) {
+        Charge charge = Charge.of(verdict.entry().limits(), config.rules().sharing(), machine);
+        OptionalDouble localShare = verdict.localShare(machine);
+        List<String> message = Advice.message(verdict, config.caps());
         Entry entry = verdict.entry();
         Findings findings = verdict.findings();
         return new JsonObject()

@@ -40,7 +40,7 @@ public final class StatusReport {
                     limits.get(Resource.MEMORY_RESERVATION).map(Bytes::toString).orElse("-"),
                     against(entry.start().map(start -> job.wallTime()), limits.get(Resource.WALL_TIME)),
                     against(job.cpuTime(), limits.get(Resource.CPU_TIME)),
-                    entry.holder().command()
+                    job.command().orElse("-")
                             + entry.holder()
                                     .enclosing()
                                     .map(outer -> " (inside " + outer.id() + ")")
@@ -61,7 +61,7 @@ public final class StatusReport {
                 .put("id", entry.key().id())
                 .put("uid", entry.key().uid())
                 .put("state", job.state())
-                .put("command", entry.holder().command())
+                .put("command", job.command())
                 .put("pid", entry.start().map(start -> start.main().pid()))
                 .put("inside", entry.holder().enclosing().map(JobKey::id))
                 .put("enforcement", entry.start().map(start -> start.coverage().overall()))

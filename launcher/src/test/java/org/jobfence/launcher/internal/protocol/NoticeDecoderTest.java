@@ -35,6 +35,7 @@ class NoticeDecoderTest {
                         .number(0)
                         .number(random.nextInt())
                         .number(9)
+                        .number(0)
                         .toBytes()
                         .array();
         for (int flips = random.nextInt(4); flips > 0; flips--) {
@@ -87,7 +88,7 @@ class NoticeDecoderTest {
     }
 
     private static List<Notice> decode(byte[] stream, int cut) throws ProtocolException {
-        NoticeDecoder decoder = new NoticeDecoder();
+        NoticeDecoder decoder = new NoticeDecoder(Allowance.unlimited());
         List<Notice> notices = new ArrayList<>();
         for (int at = 0; at < stream.length; at += cut) {
             ByteBuffer piece = ByteBuffer.wrap(stream, at, Math.min(cut, stream.length - at));

@@ -1,4 +1,4 @@
-/* Reaching an enforcer: the agent if one is configured, else a private JVM. */
+/* Starting a JVM: a private enforcer beside us, or the agent in our place. */
 #include "front.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -9,40 +9,17 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { JVM_SOCKET = 3, AGENT_TRIES = 40, AGENT_PAUSE_MICROS = 50000, JVM_STACK = 8 << 20 };
+enum { JVM_SOCKET = 3, JVM_STACK = 8 << 20, MAX_PASSED = 16 };
 
-static int connect_to_agent(const char *path) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    bool fits = (size_t)snprintf(address.sun_path, sizeof address.sun_path, "%s", path) < sizeof address.sun_path;
-    int agent = above_stdio(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
-    for (int tries = 1; !fits || connect(agent, (struct sockaddr *)&address, sizeof address); tries++) {
-        if (!fits || tries == AGENT_TRIES) {
-            warn("no agent answers at the socket that JOBFENCE_SOCKET names (%s). "
-                 "Ask an administrator to start it, or unset the variable.",
-                 strerror(fits ? errno : ENAMETOOLONG));
-            _exit(EXIT_REFUSED);
-        }
-        usleep(AGENT_PAUSE_MICROS);
-    }
-    struct ucred peer;
-    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
-        (peer.uid != 0 && peer.uid != geteuid())) {
-        warn("the socket that JOBFENCE_SOCKET names belongs to another user; only root's agent or your own is obeyed.");
-        _exit(EXIT_REFUSED);
-    }
-    fcntl(agent, F_SETFL, 0);
-    return agent;
-}
+/* Each malloc arena takes 64 MiB of address space, which ulimit -v counts. */
+#define JVM_ENVIRONMENT "LC_ALL=C.UTF-8", "MALLOC_ARENA_MAX=1"
 
-/* The job's limits and signals are not the JVM's. */
-static void shed_callers_state(void) {
+/* The caller's limits are meant for a job, not for the JVM. */
+static void raise_limits(void) {
     static const int raised[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_CPU, RLIMIT_FSIZE};
     struct rlimit limit;
-    setsid();
     for (size_t i = 0; i < sizeof raised / sizeof *raised; i++) {
         if (!getrlimit(raised[i], &limit)) setrlimit(raised[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
     }
@@ -50,54 +27,67 @@ static void shed_callers_state(void) {
         limit.rlim_cur = limit.rlim_max < JVM_STACK ? limit.rlim_max : JVM_STACK;
         setrlimit(RLIMIT_STACK, &limit);
     }
-    /* Schedulers signal every process of a job, and the enforcer must outlive them all. */
-    for (int number = 1; number < NSIG; number++) signal(number, number == SIGCHLD ? SIG_DFL : SIG_IGN);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_jvm(int socket, int output) {
+static _Noreturn void become_jvm(char **argv, char **environment) {
     char self[PATH_MAX] = "";
-    shed_callers_state();
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    dup2(socket, JVM_SOCKET);
-    close_all_but((int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, JVM_SOCKET}, 4);
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 || chdir(dirname(self)) || chdir("../lib"))
-        fail("cannot find the lib folder beside bin/jobfence");
-    /* Each malloc arena takes 64 MiB of address space, which ulimit -v counts. */
-    char *environment[] = {"LC_ALL=C.UTF-8", "MALLOC_ARENA_MAX=1", NULL};
-    char *argv[] = {"java", "@private.options", NULL};
+    raise_limits();
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) fail("cannot read /proc/self/exe");
+    if (chdir(dirname(self)) || chdir("../lib")) fail("cannot find the lib folder beside bin/jobfence");
     execve("./java", argv, environment);
     execve("/usr/bin/java", argv, environment);
     fail("found no Java; link lib/java to the java of a JDK 17 or later");
 }
 
-struct enforcer reach_enforcer(void) {
-    const char *agent = getenv("JOBFENCE_SOCKET");
-    if (agent && *agent) return (struct enforcer){.socket = connect_to_agent(agent), .output = -1};
+void become_agent(char **arguments) {
+    static const char *const passed[] = {"JOBFENCE_", "LISTEN_PID=", "NOTIFY_SOCKET=", "JOURNAL_STREAM="};
+    char *environment[MAX_PASSED] = {JVM_ENVIRONMENT};
+    size_t count = 2;
+    for (char **variable = environ; *variable && count < MAX_PASSED - 1; variable++) {
+        for (size_t i = 0; i < sizeof passed / sizeof *passed; i++) {
+            if (!strncmp(*variable, passed[i], strlen(passed[i]))) environment[count++] = *variable;
+        }
+    }
+    /* Blocked in every thread from the start, so that the agent can read them from a descriptor. */
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGHUP);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGTERM);
+    sigprocmask(SIG_SETMASK, &handled, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    char folder[PATH_MAX];
+    /* It takes no arguments but --help, so the first is enough to answer with. */
+    become_jvm((char *[]){"java", "@agent.options", getcwd(folder, sizeof folder) ? folder : "/", arguments[0], NULL},
+               environment);
+}
+
+static _Noreturn void become_private_enforcer(int socket, int output) {
+    setsid();
+    /* Schedulers signal every process of a job, and the enforcer must outlive them all. */
+    for (int number = 1; number < NSIG; number++) signal(number, number == SIGCHLD ? SIG_DFL : SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    dup2(socket, JVM_SOCKET);
+    close_all_but((int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, JVM_SOCKET}, 4);
+    become_jvm((char *[]){"java", "@private.options", NULL}, (char *[]){JVM_ENVIRONMENT, NULL});
+}
+
+struct enforcer start_private_enforcer(void) {
     int pair[2], output[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || pipe2(output, O_NONBLOCK)) fail("cannot start the enforcer");
     struct enforcer enforcer = {.socket = above_stdio(pair[0]), .output = above_stdio(output[0]), .private = true};
     int their_socket = above_stdio(pair[1]), their_output = above_stdio(output[1]);
     enforcer.pid = fork();
     if (enforcer.pid < 0) fail("cannot start the enforcer (see ulimit -u)");
-    if (enforcer.pid == 0) become_jvm(their_socket, their_output);
+    if (enforcer.pid == 0) become_private_enforcer(their_socket, their_output);
     close(their_socket);
     close(their_output);
     return enforcer;
-}
-
-/* Its end of the socket closes when it has cleaned up. */
-void await_enforcer(struct enforcer *enforcer) {
-    char rest[256];
-    while (read(enforcer->socket, rest, sizeof rest) > 0) continue;
-    close(enforcer->socket);
-    enforcer->socket = -1;
-    if (enforcer->pid) waitpid(enforcer->pid, NULL, 0);
-    enforcer->pid = 0;
 }
 
 void explain_lost_enforcer(const struct enforcer *enforcer) {

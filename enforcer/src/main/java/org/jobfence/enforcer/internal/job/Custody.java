@@ -1,0 +1,120 @@
+package org.jobfence.enforcer.internal.job;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** An enforcer's charge of one job. It lasts while fronts come and go, as they do when an agent is restarted. */
+public final class Custody implements Watch.Listener {
+    private static final Duration LOOK_FOR_FRONT = Duration.ofSeconds(1);
+
+    private final EventLoop loop;
+    private final Job job;
+    private final Records records;
+    private @Nullable Watch watch;
+    private @Nullable Verdict verdict;
+    private Watch.@Nullable Listener client;
+    private EventLoop.Wait lookout = EventLoop.Wait.NONE;
+    private boolean over;
+
+    /** Keeps the records of all jobs. */
+    public interface Records {
+        Records NONE = new Records() {};
+
+        default void started(Job job) {}
+
+        /** Called before the job is removed, and again by a successor if we die in between. */
+        default void ended(Verdict verdict) {}
+
+        default void removed(Job job) {}
+    }
+
+    public Custody(EventLoop loop, Job job, Records records) {
+        this.loop = loop;
+        this.job = job;
+        this.records = records;
+    }
+
+    public Job job() {
+        return job;
+    }
+
+    /** Makes the client the one who hears of the job, and who must {@link #close} it. */
+    public void serve(Watch.Listener newClient) {
+        lookout.cancel();
+        client = newClient;
+    }
+
+    /** Watches a job whose front has yet to come back, and ends it if that front dies. */
+    public void awaitFront() throws IOException {
+        watch();
+        lookForFront();
+    }
+
+    /** Takes in the held main process and begins to watch. */
+    public void begin(ProcessId main) throws IOException {
+        job.enter(main);
+        watch();
+        records.started(job);
+    }
+
+    public Watch watch() throws IOException {
+        Watch known = watch == null ? job.watch(this) : watch;
+        watch = known;
+        return known;
+    }
+
+    public boolean isWatched() {
+        return watch != null;
+    }
+
+    public Optional<Verdict> verdict() {
+        return Optional.ofNullable(verdict);
+    }
+
+    public void frontLost() {
+        if (watch != null) {
+            watch.parentLost("the jobfence process that started it was killed");
+        }
+    }
+
+    /** Removes the fence and the booking, once. */
+    public void close() {
+        if (!over) {
+            over = true;
+            lookout.cancel();
+            job.remove();
+            records.removed(job);
+        }
+    }
+
+    @Override
+    public void warn(String warning) {
+        if (client != null) {
+            client.warn(warning);
+        }
+    }
+
+    @Override
+    public void concluded(Verdict last) {
+        verdict = last;
+        records.ended(last);
+        if (client == null) {
+            close();
+        } else {
+            client.concluded(last);
+        }
+    }
+
+    private void lookForFront() {
+        if (job.entry().holder().front().isAlive()) {
+            lookout = loop.after(LOOK_FOR_FRONT, this::lookForFront);
+        } else {
+            frontLost();
+        }
+    }
+}

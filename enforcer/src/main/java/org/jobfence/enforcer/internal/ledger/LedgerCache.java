@@ -1,0 +1,73 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A ledger's entries in memory. After each change we date the folder to a moment long past; a change by any other
+ * process dates it to the present, which tells us to read it again.
+ */
+final class LedgerCache {
+    private static final long UNSEALED = -1;
+
+    private final Path folder;
+    private final Map<JobKey, Entry> entries = new LinkedHashMap<>();
+    private long sealSeconds = ThreadLocalRandom.current().nextInt(1 << 28);
+    private long sealMillis = UNSEALED;
+    private boolean changed;
+
+    LedgerCache(Path folder) {
+        this.folder = folder;
+    }
+
+    boolean isCurrent() {
+        return changed || folder.toFile().lastModified() == sealMillis;
+    }
+
+    Optional<Entry> get(JobKey key) {
+        return Optional.ofNullable(entries.get(key));
+    }
+
+    /** Returns them oldest first, which is the order in which they were put. */
+    List<Entry> entries() {
+        return new ArrayList<>(entries.values());
+    }
+
+    void fill(List<Entry> all) {
+        entries.clear();
+        all.forEach(this::put);
+        changed = true;
+    }
+
+    void put(Entry entry) {
+        entries.put(entry.key(), entry);
+        changed = true;
+    }
+
+    void remove(JobKey key) {
+        entries.remove(key);
+        changed = true;
+    }
+
+    /** To be called before the ledger's lock is let go. */
+    void seal() {
+        if (changed) {
+            changed = false;
+            try {
+                Files.setLastModifiedTime(folder, FileTime.from(++sealSeconds, TimeUnit.SECONDS));
+                sealMillis = sealSeconds * 1000;
+            } catch (IOException failure) {
+                sealMillis = UNSEALED;
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+/* Finding and reaching a resident agent. */
+#include "front.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { SEND_PATIENCE_SECONDS = 20 };
+
+/* Returns the socket of the agent that is configured, or NULL. An empty JOBFENCE_SOCKET asks for none. */
+const char *find_agent(void) {
+    static const char machines[] = "/run/jobfence/agent.sock";
+    static char own[64];
+    const char *named = getenv("JOBFENCE_SOCKET");
+    if (named) return *named ? named : NULL;
+    snprintf(own, sizeof own, "/run/user/%u/jobfence/agent.sock", (unsigned)geteuid());
+    return !access(own, F_OK) ? own : !access(machines, F_OK) ? machines : NULL;
+}
+
+/* Returns a connection, or -1 with errno set. It never waits: the job's signals are ours to pass on meanwhile. */
+int connect_to_agent(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if ((size_t)snprintf(address.sun_path, sizeof address.sun_path, "%s", path) >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    int agent = above_stdio(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0)), error = 0;
+    struct ucred peer;
+    if (connect(agent, (struct sockaddr *)&address, sizeof address) ||
+        getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}))
+        error = errno;
+    else if (peer.uid != 0 && peer.uid != geteuid())
+        error = EPERM; /* its orders would run with our rights */
+    if (error) {
+        close(agent);
+        errno = error;
+        return -1;
+    }
+    fcntl(agent, F_SETFL, 0);
+    setsockopt(agent, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = SEND_PATIENCE_SECONDS},
+               sizeof(struct timeval));
+    return agent;
+}

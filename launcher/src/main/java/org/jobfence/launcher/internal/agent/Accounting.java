@@ -1,0 +1,137 @@
+package org.jobfence.launcher.internal.agent;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.launcher.internal.config.AgentConfig;
+
+/** A line of JSON for each job that has ended. Nothing that goes wrong here reaches the job, or an earlier line. */
+final class Accounting {
+    private static final int TAIL_BYTES = 1 << 20;
+
+    private final Journal journal;
+    private AgentConfig.Accounting rules = AgentConfig.DEFAULT.accounting();
+    private Path file = Path.of("");
+    private String lastLineOfPredecessor = "";
+
+    Accounting(Journal journal) {
+        this.journal = journal;
+    }
+
+    void configure(AgentConfig.Accounting newRules, Path usualFile) {
+        rules = newRules;
+        Path named = rules.file().orElse(usualFile);
+        if (!named.equals(file)) {
+            file = named;
+            lastLineOfPredecessor = mendAndReadLastLine();
+        }
+    }
+
+    void append(Verdict verdict, Supplier<JsonObject> report) {
+        Entry entry = verdict.entry();
+        // An agent that dies between a record and the job's removal leaves its successor to end that job again.
+        String fence = "\"" + entry.layout().name() + "\"";
+        if (verdict.findings().samplingGap() && lastLineOfPredecessor.contains(fence)) {
+            return;
+        }
+        JsonObject record = report.get()
+                .put("uid", entry.key().uid())
+                .put("command", entry.holder().command())
+                .put("inside", entry.holder().enclosing().map(JobKey::id))
+                .put("fence", entry.layout().name())
+                .put(
+                        "ended_at",
+                        Instant.ofEpochMilli(System.currentTimeMillis()).toString());
+        try {
+            write(record.toLine().getBytes(UTF_8));
+        } catch (IOException failure) {
+            journal.warning(
+                    "record-lost",
+                    Journal.job(entry.key()).put("file", file.toString()).put("error", failure.toString()));
+        }
+    }
+
+    /** Opens the file each time, so that it may be moved or removed from outside. */
+    private void write(byte[] line) throws IOException {
+        long size = file.toFile().length();
+        if (size > 0 && size + line.length > rules.rotateAt().count()) {
+            rotate();
+        } else if (size == 0) {
+            Files.createDirectories(Objects.requireNonNull(file.getParent()));
+        }
+        try (FileChannel out = open(StandardOpenOption.APPEND)) {
+            long before = out.size();
+            try {
+                for (ByteBuffer rest = ByteBuffer.wrap(line); rest.hasRemaining(); ) {
+                    out.write(rest);
+                }
+            } catch (IOException diskFull) {
+                out.truncate(before);
+                throw diskFull;
+            }
+        }
+    }
+
+    /** Each step is a rename, so a crash between two loses nothing. */
+    private void rotate() throws IOException {
+        int free = 1;
+        while (free < rules.filesKept() && Files.exists(numbered(free))) {
+            free++;
+        }
+        for (int number = free; number > 0; number--) {
+            Files.move(numbered(number - 1), numbered(number), StandardCopyOption.ATOMIC_MOVE);
+        }
+    }
+
+    private Path numbered(int number) {
+        return number == 0 ? file : file.resolveSibling(file.getFileName() + "." + number);
+    }
+
+    /** Cuts off the half line that a crash of the machine can leave, which would spoil the next one. */
+    private String mendAndReadLastLine() {
+        if (!Files.isRegularFile(file)) {
+            return "";
+        }
+        try (FileChannel channel = open(StandardOpenOption.READ)) {
+            long start = Math.max(0, channel.size() - TAIL_BYTES);
+            ByteBuffer bytes = ByteBuffer.allocate((int) (channel.size() - start));
+            channel.read(bytes, start);
+            String tail = new String(bytes.array(), ISO_8859_1);
+            int end = tail.lastIndexOf('\n') + 1;
+            if (end > 0 || tail.startsWith("{")) {
+                channel.truncate(start + end);
+            }
+            return tail.substring(tail.lastIndexOf('\n', end - 2) + 1, end);
+        } catch (IOException failure) {
+            journal.warning(
+                    "accounting-unreadable",
+                    new JsonObject().put("file", file.toString()).put("error", failure.toString()));
+            return "";
+        }
+    }
+
+    /** Reports are for their owners and root alone. */
+    private FileChannel open(StandardOpenOption mode) throws IOException {
+        return FileChannel.open(
+                file,
+                Set.of(StandardOpenOption.CREATE, StandardOpenOption.WRITE, mode, LinkOption.NOFOLLOW_LINKS),
+                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+    }
+}

@@ -1,0 +1,52 @@
+package org.jobfence.launcher.internal.agent;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.ListeningSocket;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.ledger.StateFolder;
+import org.jobfence.launcher.internal.config.SiteConfig;
+
+/** The agent's own paths, from its own environment. No request can change them. */
+record AgentPaths(Path workingFolder, Map<String, String> environment) {
+    Optional<Path> config() {
+        return named(SiteConfig.VARIABLE);
+    }
+
+    Optional<Path> state() {
+        return named(StateFolder.VARIABLE);
+    }
+
+    /** The usual paths are also in agent.c, where the front looks for an agent. */
+    Path socket() {
+        return named("JOBFENCE_SOCKET").orElse(StateFolder.usual().resolve("agent.sock"));
+    }
+
+    ListeningSocket bindSocket() throws IOException {
+        Path folder = Objects.requireNonNull(socket().getParent());
+        if (!Files.exists(folder)) {
+            Files.setPosixFilePermissions(
+                    Files.createDirectories(folder), PosixFilePermissions.fromString("rwxr-xr-x"));
+        }
+        return ListeningSocket.bind(socket(), Self.UID == 0);
+    }
+
+    /** Returns where accounting goes unless the site config says. */
+    Path accountingFile() {
+        Path usual = Self.UID == 0
+                ? Path.of("/var/log/jobfence")
+                : Path.of(System.getProperty("user.home"), ".local/state/jobfence");
+        return state().orElse(usual).resolve("accounting.jsonl");
+    }
+
+    private Optional<Path> named(String variable) {
+        return Optional.ofNullable(environment.get(variable))
+                .filter(value -> !value.isEmpty())
+                .map(workingFolder::resolve);
+    }
+}

@@ -1,0 +1,33 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Custody;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.launcher.internal.config.SiteConfig;
+
+/** The enforcer that a command runs in: the agent, or a private one. Commands are the same code in both. */
+public interface Host {
+    /** Tells whether it serves many callers, and so must touch no path that one of them names. */
+    boolean isAgent();
+
+    SiteConfig config() throws FenceException, IOException;
+
+    Enforcer enforcer() throws FenceException, IOException;
+
+    Custody.Records records();
+
+    /** Returns the running job of a front that has lost its enforcer. */
+    Optional<Custody> reclaim(ProcessId front) throws FenceException, IOException;
+
+    /** For acting on a job that runs already, which a config that has been broken since must not prevent. */
+    default SiteConfig configOrDefault() throws IOException {
+        try {
+            return config();
+        } catch (FenceException brokenSince) {
+            return SiteConfig.DEFAULT;
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Custody;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.ledger.StateFolder;
+import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+
+/** A private enforcer, which has its caller's rights and takes its paths from the caller's environment. */
+public record PrivateHost(EventLoop loop, Caller caller, Notice.Hello hello) implements Host {
+    @Override
+    public boolean isAgent() {
+        return false;
+    }
+
+    @Override
+    public SiteConfig config() throws FenceException, IOException {
+        return SiteConfig.load(pathIn(SiteConfig.VARIABLE));
+    }
+
+    @Override
+    public Enforcer enforcer() throws FenceException, IOException {
+        return new Enforcer(loop, Ledger.open(pathIn(StateFolder.VARIABLE)));
+    }
+
+    @Override
+    public Custody.Records records() {
+        return Custody.Records.NONE;
+    }
+
+    @Override
+    public Optional<Custody> reclaim(ProcessId front) throws FenceException, IOException {
+        return enforcer()
+                .adopt(holder -> holder.front().isSame(front), configOrDefault().rules())
+                .stream()
+                .findFirst()
+                .map(job -> new Custody(loop, job, records()));
+    }
+
+    /** Returns a path as the caller means it. */
+    static Path resolve(Caller caller, RawText path) throws IOException {
+        return path.toPath(
+                path.bytes().startsWith("/")
+                        ? Path.of("/")
+                        : Files.readSymbolicLink(Processes.file(caller.process().pid(), "cwd")));
+    }
+
+    private Optional<Path> pathIn(String variable) throws IOException {
+        Optional<RawText> named = hello.variable(variable);
+        return named.isPresent() ? Optional.of(resolve(caller, named.get())) : Optional.empty();
+    }
+}
