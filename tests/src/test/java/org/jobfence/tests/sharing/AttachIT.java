@@ -1,0 +1,120 @@
+package org.jobfence.tests.sharing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.HOST_USER;
+import static org.jobfence.tests.harness.Machine.SYSTEMD_USER;
+import static org.jobfence.tests.harness.Machine.V2;
+
+import java.util.List;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+
+/** Processes that arrive from outside a job, as those started over ssh do. */
+class AttachIT {
+    private static final String PLACE = """
+            place() { cat /proc/$1/cgroup; grep _allowed_list /proc/$1/status; }
+            """;
+
+    @On({HOST, HOST_USER, V2, SYSTEMD_USER})
+    void commandRunsInsideTheFenceWithItsOwnStatus(Machine machine) {
+        Result result = Jobs.run(machine, PLACE + """
+                hold job --cores 1 --mem 64M
+                place $(<job.pid) >job.place
+                export -f place
+                attempt worker jobfence attach job -- bash -c 'place $$ >worker.place; echo $JOBFENCE_JOB_ID; exit 7'
+                finish job
+                """);
+        assertThat(result.file("worker.status")).isEqualTo("7");
+        assertThat(result.file("worker.place")).isEqualTo(result.file("job.place"));
+        assertThat(result.stdout()).isEqualTo("job\n");
+        Jobs.assertSucceeded(result, "job");
+    }
+
+    @On(SYSTEMD_USER)
+    void shellInAnotherScopeOfTheUsersJoins(Machine machine) {
+        Result result = Jobs.run(machine, PLACE + """
+                hold job --cores 1 --mem 64M
+                place $(<job.pid) >job.place
+                export -f place
+                attempt shell systemd-run --quiet --user --scope bash -ec 'jobfence attach job; place self >shell.place'
+                finish job
+                """);
+        Jobs.assertSucceeded(result, "shell", "job");
+        assertThat(result.file("shell.place")).isEqualTo(result.file("job.place"));
+    }
+
+    @On({HOST, HOST_USER})
+    void attachedCommandCountsAgainstTheJobsMemory(Machine machine) {
+        Result result = Jobs.run(machine, """
+                hold job --mem 64M
+                attempt worker jobfence attach job -- hog 200 sleep 30
+                collect job
+                """);
+        assertThat(result.file("worker.status")).isEqualTo("137");
+        assertThat(Jobs.report(result, "job").text("/reason")).isEqualTo("memory-limit");
+    }
+
+    @On({HOST, HOST_USER})
+    void processesJoinWithTheirDescendantsAndEndWithTheJob(Machine machine) {
+        Result result = Jobs.run(machine, PLACE + """
+                sh -c 'sleep 300 & echo $! >child.pid; wait' &
+                parent=$!
+                await test -s child.pid
+                hold job --cores 1
+                jobfence attach job $parent
+                place $(<job.pid) >job.place; place $parent >parent.place; place $(<child.pid) >child.place
+                finish job
+                attempt parent ended $parent
+                attempt child ended $(<child.pid)
+                """);
+        assertThat(List.of(result.file("parent.place"), result.file("child.place"))).containsOnly(result.file("job.place"));
+        Jobs.assertSucceeded(result, "job", "parent", "child");
+    }
+
+    @On({HOST, HOST_USER})
+    void callingShellJoinsAndWhatItStartsLaterEndsWithTheJob(Machine machine) {
+        Result result = Jobs.run(machine, PLACE + """
+                hold job --cores 1
+                bash -ec 'jobfence attach job; sleep 300 & echo $! >later.pid; wait' &
+                await test -s later.pid
+                place $(<job.pid) >job.place; place $(<later.pid) >later.place
+                finish job
+                attempt later ended $(<later.pid)
+                """);
+        assertThat(result.file("later.place")).isEqualTo(result.file("job.place"));
+        Jobs.assertSucceeded(result, "job", "later");
+    }
+
+    @On({HOST, HOST_USER})
+    void attachIsNoWayOutOfAFenceNorIntoAFrozenOne(Machine machine) {
+        Result result = Jobs.run(machine, """
+                hold job --mem 64M; hold other --mem 32M
+                attempt across jobfence attach job $(<other.pid)
+                attempt supervisor jobfence attach job $(<other.front)
+                attempt absent jobfence attach job 999999999
+                jobfence suspend job
+                attempt frozen jobfence attach job -- touch ran
+                jobfence resume job
+                finish job other
+                """);
+        Jobs.assertRefused(result, "across", "belongs to job other");
+        Jobs.assertRefused(result, "supervisor", "job other");
+        Jobs.assertRefused(result, "absent", "no process 999999999");
+        Jobs.assertRefused(result, "frozen", "suspended");
+        assertThat(result.has("ran")).as("the command ran").isFalse();
+        Jobs.assertSucceeded(result, "job", "other");
+    }
+
+    /** The other user's process is the harness's own {@code timeout}, so this belongs in a guest. */
+    @On(SYSTEMD_USER)
+    void anotherUsersProcessIsRefused(Machine machine) {
+        Result result = Jobs.run(machine, """
+                hold job
+                attempt foreign jobfence attach job $PPID
+                finish job
+                """);
+        Jobs.assertRefused(result, "foreign", "is not yours");
+    }
+}

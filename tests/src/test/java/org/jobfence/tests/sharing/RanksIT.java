@@ -1,0 +1,70 @@
+package org.jobfence.tests.sharing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.HOST_USER;
+import static org.jobfence.tests.harness.Machine.V2;
+
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Binding a job's threads and ranks, by the recipes of docs/sharing.md. */
+class RanksIT {
+    private static final String SHOW_OPENMP = "sh -c 'echo ${OMP_NUM_THREADS-unset} ${OMP_PLACES-unset}'";
+
+    /** Shared memory and loopback only, which also spares a guest the search for networks. */
+    private static final String LOCAL_MPI = """
+            export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 TMPDIR=$PWD
+            export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=sm OMPI_MCA_oob_tcp_if_include=lo
+            """;
+
+    @ParameterizedTest(name = "[{0}]")
+    @CsvSource(delimiter = '|', textBlock = """
+            jobfence run --cores 2 --                                            | 2 cores
+            jobfence run --mem 64M --                                            | unset unset
+            OMP_NUM_THREADS=7 jobfence run --cores 2 --                          | 7 cores
+            OMP_PLACES=sockets jobfence run --cores 2 --                         | 2 sockets
+            jobfence run --cores 2 -- jobfence run --cores 1 --                  | 1 cores
+            OMP_NUM_THREADS=2 jobfence run --cores 2 -- jobfence run --cores 1   | 2 cores
+            jobfence run --cores 2 env OMP_NUM_THREADS=5 jobfence run --cores 1  | 5 cores
+            configure [placement] 'slot = "thread"'; jobfence run --slots 2 --   | 2 threads
+            """)
+    void openMpVariablesAreSetUnlessTheUserHas(String command, String expected) {
+        assertThat(Jobs.run(HOST, "use_two_cores; " + command + " " + SHOW_OPENMP).stdout().strip()).isEqualTo(expected);
+    }
+
+    @Test
+    void openMpProgramGetsAThreadOnEachCore() {
+        Result result = Jobs.run(HOST, """
+                use_two_cores
+                printf 'int main(void) {\\n#pragma omp parallel\\n__builtin_printf("");\\n}' | cc -fopenmp -xc -o threads -
+                OMP_DISPLAY_AFFINITY=true OMP_AFFINITY_FORMAT=%A jobfence run --cores 2 -- ./threads 2>&1
+                """);
+        assertThat(result.stdout().lines()).containsExactlyInAnyOrder(result.file("cpu_a"), result.file("cpu_b"));
+    }
+
+    /** The first core is taken, so that ranks bound from core 0 up would show. */
+    @On(V2)
+    void mpirunBindsEachRankToACoreOfTheJob(Machine machine) {
+        Result result = Jobs.run(machine, LOCAL_MPI + """
+                configure [placement] 'reserved_cpus = "0-1"'
+                jobfence run --cores 3 --mem 500M -- \\
+                  mpirun -np 3 --map-by core --bind-to core -x OMP_NUM_THREADS=1 mpi-rank
+                """);
+        assertThat(result.stdout().lines()).containsExactlyInAnyOrder("0 of 3: 2 3", "1 of 3: 4 5", "2 of 3: 6 7");
+    }
+
+    @On({HOST, HOST_USER})
+    void nestedRunBindsEachRankWithOrWithoutACpuset(Machine machine) {
+        Result result = Jobs.run(machine, LOCAL_MPI + """
+                use_two_cores
+                jobfence run --cores 2 -- mpirun -np 2 --bind-to none jobfence run --cores 1 -- mpi-rank
+                """);
+        assertThat(result.stdout().lines().map(line -> line.replaceFirst("^[01] of 2: ", "")))
+                .containsExactlyInAnyOrder(result.file("cpu_a"), result.file("cpu_b"));
+    }
+}
