@@ -10,7 +10,8 @@ import org.jobfence.numa.IdSet;
 record Admission(Topology topology, Room room, Demand demand) {
     /** Returns why the demand cannot be met from these cores and beside these jobs, if it cannot. */
     Optional<Fit> refusal(List<Core> all, List<Core> free, List<Placement> taken) {
-        Optional<Bytes> reservable = reservable();
+        Optional<Bytes> onMachine = reservableOnMachine();
+        Optional<Bytes> reservable = lesser(onMachine, room.memoryCeiling());
         Optional<String> never = cpusImpossible(all);
         if (never.isPresent()) {
             return Optional.of(new Fit.Impossible(never.get()));
@@ -25,10 +26,7 @@ record Admission(Topology topology, Room room, Demand demand) {
             shortages.add(cpus.get());
         }
         if (reservable.isPresent()) {
-            Bytes left = reservable.get();
-            for (Placement placement : taken) {
-                left = left.minus(placement.reservation());
-            }
+            Bytes left = unreserved(onMachine, taken);
             if (demand.reservation().exceeds(left)) {
                 shortages.add(reservationAsked() + left + " of " + reservable.get() + " is free");
             }
@@ -40,9 +38,26 @@ record Admission(Topology topology, Room room, Demand demand) {
         return "a reservation of " + demand.reservation() + " was asked for and ";
     }
 
-    private Optional<Bytes> reservable() {
+    /** Every reservation counts against the machine, but only those under the ceiling count against that. */
+    private Bytes unreserved(Optional<Bytes> onMachine, List<Placement> taken) {
+        Bytes reserved = Bytes.ZERO;
+        for (Placement placement : taken) {
+            reserved = reserved.plus(placement.reservation());
+        }
+        Bytes all = reserved;
+        return lesser(
+                        onMachine.map(size -> size.minus(all)),
+                        room.memoryCeiling().map(size -> size.minus(all.minus(room.reservedOutside()))))
+                .orElseThrow();
+    }
+
+    private static Optional<Bytes> lesser(Optional<Bytes> one, Optional<Bytes> other) {
+        return one.isEmpty() ? other : Optional.of(one.get().min(other.orElse(one.get())));
+    }
+
+    private Optional<Bytes> reservableOnMachine() {
         if (topology.memory().isEmpty()) {
-            return room.memoryCeiling();
+            return Optional.empty();
         }
         Bytes allowed = Bytes.ZERO;
         for (Node node : topology.nodes()) {
@@ -53,8 +68,7 @@ record Admission(Topology topology, Room room, Demand demand) {
         Bytes size = allowed.count() == 0
                 ? topology.memory().get()
                 : allowed.min(topology.memory().get());
-        Bytes forJobs = size.minus(new Bytes(MemoryBook.reservedOf(size.count(), topology, room)));
-        return Optional.of(forJobs.min(room.memoryCeiling().orElse(forJobs)));
+        return Optional.of(size.minus(new Bytes(MemoryBook.reservedOf(size.count(), topology, room))));
     }
 
     private Optional<String> cpusImpossible(List<Core> all) {

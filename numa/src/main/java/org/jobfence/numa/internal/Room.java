@@ -11,8 +11,20 @@ import org.jobfence.numa.IdSet;
  * @param nodes the caller's memory nodes; empty when nothing restricts them
  * @param memoryCeiling the limit of an enclosing cgroup or fence
  * @param reservedMemory what the site keeps for the system on the whole machine; nodes bear it in proportion to size
+ * @param reservedOutside the part of the other jobs' reservations that is not under the ceiling
  */
-public record Room(IdSet cpus, IdSet nodes, Optional<Bytes> memoryCeiling, Bytes reservedMemory, Strategy strategy) {
+public record Room(
+        IdSet cpus,
+        IdSet nodes,
+        Optional<Bytes> memoryCeiling,
+        Bytes reservedMemory,
+        Strategy strategy,
+        Bytes reservedOutside) {
+    /** A room whose ceiling, if it has one, is over all the other jobs too. */
+    public Room(IdSet cpus, IdSet nodes, Optional<Bytes> memoryCeiling, Bytes reservedMemory, Strategy strategy) {
+        this(cpus, nodes, memoryCeiling, reservedMemory, strategy, Bytes.ZERO);
+    }
+
     boolean allowsNode(int node) {
         return nodes.isEmpty() || nodes.contains(node);
     }

@@ -128,6 +128,18 @@ class CorePlacementTest {
     }
 
     @Test
+    void reservationsOutsideACeilingCountOnlyAgainstTheMachine() {
+        host.start(reserving(10));
+        host.start(reserving(1));
+        host.ceiling(Bytes.gibibytes(4), Bytes.gibibytes(10));
+        assertThat(host.ask(reserving(3))).isInstanceOf(Fit.Placed.class);
+        assertThat(host.ask(reserving(4)))
+                .isEqualTo(new Fit.Busy("a reservation of 4 GiB was asked for and 3 GiB of 4 GiB is free"));
+        assertThat(host.ceiling(Bytes.gibibytes(8), Bytes.gibibytes(10)).ask(reserving(6)))
+                .isEqualTo(new Fit.Busy("a reservation of 6 GiB was asked for and 5 GiB of 8 GiB is free"));
+    }
+
+    @Test
     void idleCoresAreBookedOnTheJobsNode() {
         host.start(Host.cpus("8", 0));
         Placement placement = host.start(idling(2, 6000));

@@ -51,7 +51,12 @@ final class Host {
     }
 
     Host ceiling(Bytes limit) {
-        room = new Room(room.cpus(), room.nodes(), Optional.of(limit), room.reservedMemory(), room.strategy());
+        return ceiling(limit, Bytes.ZERO);
+    }
+
+    Host ceiling(Bytes limit, Bytes reservedOutside) {
+        room = new Room(
+                room.cpus(), room.nodes(), Optional.of(limit), room.reservedMemory(), room.strategy(), reservedOutside);
         return this;
     }
 
