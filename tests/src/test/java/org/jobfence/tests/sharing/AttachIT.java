@@ -69,7 +69,8 @@ class AttachIT {
                 attempt parent ended $parent
                 attempt child ended $(<child.pid)
                 """);
-        assertThat(List.of(result.file("parent.place"), result.file("child.place"))).containsOnly(result.file("job.place"));
+        assertThat(List.of(result.file("parent.place"), result.file("child.place")))
+                .containsOnly(result.file("job.place"));
         Jobs.assertSucceeded(result, "job", "parent", "child");
     }
 
@@ -85,6 +86,21 @@ class AttachIT {
                 """);
         assertThat(result.file("later.place")).isEqualTo(result.file("job.place"));
         Jobs.assertSucceeded(result, "job", "later");
+    }
+
+    @On({HOST, HOST_USER})
+    void daemonThatAnAttachedCommandLeavesEndsWithTheJob(Machine machine) {
+        Result result = Jobs.run(machine, """
+                hold job
+                jobfence attach job -- sh -c 'setsid sleep 300 & echo $! >daemon.pid'
+                attempt early ended $(<daemon.pid)
+                finish job
+                attempt daemon ended $(<daemon.pid)
+                """);
+        assertThat(result.file("early.status"))
+                .as("the daemon ran until the job ended")
+                .isEqualTo("1");
+        Jobs.assertSucceeded(result, "job", "daemon");
     }
 
     @On({HOST, HOST_USER})
@@ -107,8 +123,8 @@ class AttachIT {
         Jobs.assertSucceeded(result, "job", "other");
     }
 
-    /** The other user's process is the harness's own {@code timeout}, so this belongs in a guest. */
-    @On(SYSTEMD_USER)
+    /** The other user's process is the harness's own {@code timeout}. */
+    @On(HOST_USER)
     void anotherUsersProcessIsRefused(Machine machine) {
         Result result = Jobs.run(machine, """
                 hold job

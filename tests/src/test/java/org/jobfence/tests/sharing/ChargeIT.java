@@ -63,7 +63,8 @@ class ChargeIT {
                 finish narrow
                 """);
         assertThat(Jobs.cpus(result, "wide")).hasSize(1);
-        assertThat(Jobs.report(result, "wide").number("/charge/core_equivalents")).isEqualTo(1.5);
+        assertThat(Jobs.report(result, "wide").number("/charge/core_equivalents"))
+                .isEqualTo(1.5);
         Jobs.assertRefused(result, "second", "0 of 2 are free", "job wide");
         Jobs.assertRefused(result, "greedy", "1 to stand idle", "job narrow");
     }

@@ -39,7 +39,8 @@ class ControlIT {
         assertThat(result.file("before")).isEqualTo("No jobs.");
         assertThat(result.file("during"))
                 .hasLineCount(2)
-                .containsPattern("solver +\\w+ +running +" + result.file("cpu_b") + " .* MiB / 100 MiB +60 MiB .* / 1 h .* hog");
+                .containsPattern(
+                        "solver +\\w+ +running +" + result.file("cpu_b") + " .* MiB / 100 MiB +60 MiB .* / 1 h .* hog");
         Json status = result.json("status.json");
         assertThat(status.whole("/jobs/0/pid")).hasToString(result.file("solver.parent"));
         assertThat(status.text("/jobs/0/enforcement")).isEqualTo(machine.enforcement());

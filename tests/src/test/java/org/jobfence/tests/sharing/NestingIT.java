@@ -46,6 +46,20 @@ class NestingIT {
     }
 
     @On({HOST, HOST_USER})
+    void reservationsOutsideALimitDoNotCountAgainstIt(Machine machine) {
+        Result result = Jobs.run(machine, """
+                export -f $(compgen -A function)
+                hold rival --mem-reserve 500M
+                jobfence run --mem 400M -- bash -euc '
+                  hold one --mem-reserve 300M
+                  attempt over jobfence run --mem-reserve 101M -- true
+                  finish one' || true
+                finish rival
+                """);
+        Jobs.assertRefused(result, "over", "100 MiB of 400 MiB is free", "job one");
+    }
+
+    @On({HOST, HOST_USER})
     void innerJobDoesNotQueueBehindOneThatWaitsForTheOuter(Machine machine) {
         Result result = Jobs.run(machine, """
                 use_two_cores

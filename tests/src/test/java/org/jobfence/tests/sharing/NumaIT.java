@@ -41,13 +41,16 @@ class NumaIT {
     private static List<Integer> ids(String list) {
         return Arrays.stream(list.split(","))
                 .map(range -> range.split("-"))
-                .flatMap(ends -> IntStream.rangeClosed(Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1])).boxed())
+                .flatMap(ends -> IntStream.rangeClosed(
+                                Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]))
+                        .boxed())
                 .toList();
     }
 
     @On({V2, V1, FOUR_NODES})
     void jobsStartedAtOnceGetDisjointWholeCoresWithTheirPagesBesideThem(Machine machine) {
-        Map<String, Integer> cores = machine == FOUR_NODES ? Map.of("a", 4, "b", 2, "c", 1) : Map.of("a", 2, "b", 1, "c", 1);
+        Map<String, Integer> cores =
+                machine == FOUR_NODES ? Map.of("a", 4, "b", 2, "c", 1) : Map.of("a", 2, "b", 1, "c", 1);
         Result result = Jobs.run(machine, INSPECT + """
                 under='hog 24'
                 submit a --cores %d --mem 64M; submit b --cores %d --mem 64M; submit c --cores %d --mem 64M
@@ -59,7 +62,10 @@ class NumaIT {
         cores.forEach((id, count) -> {
             Json report = Jobs.report(result, id);
             List<Integer> cpus = ids(result.file(id + ".cpus"));
-            assertThat(cpus).isEqualTo(Jobs.cpus(result, id)).hasSize(2 * count).allMatch(cpu -> cpus.contains(cpu ^ 1));
+            assertThat(cpus)
+                    .isEqualTo(Jobs.cpus(result, id))
+                    .hasSize(2 * count)
+                    .allMatch(cpu -> cpus.contains(cpu ^ 1));
             taken.addAll(cpus);
             assertThat(ids(result.file(id + ".mems")))
                     .hasSize((count + 1) / 2)
@@ -67,7 +73,8 @@ class NumaIT {
                     .isEqualTo(report.integers("/placement/allowed_nodes"));
             assertThat(pages(result, id).total()).isGreaterThanOrEqualTo(24 * MIB);
             pages(result, id).assertReportedIn(report);
-            assertThat(result.stdout()).containsPattern("[ABC] +job " + id + " +root +CPUs " + result.file(id + ".cpus"));
+            assertThat(result.stdout())
+                    .containsPattern("[ABC] +job " + id + " +root +CPUs " + result.file(id + ".cpus"));
         });
         assertThat(taken).doesNotHaveDuplicates();
         assertThat(result.stdout()).containsPattern("cores +\\[([ABC])\\1]\n +memory +\\|\\1+\\.+\\| 64 MiB of");
@@ -86,14 +93,19 @@ class NumaIT {
         for (String id : List.of("spread", "interleave")) {
             assertThat(ids(result.file(id + ".mems")))
                     .hasSize(3)
-                    .isEqualTo(Jobs.cpus(result, id).stream().map(cpu -> cpu / 4).distinct().toList());
+                    .isEqualTo(Jobs.cpus(result, id).stream()
+                            .map(cpu -> cpu / 4)
+                            .distinct()
+                            .toList());
             pages(result, id).assertReportedIn(Jobs.report(result, id));
         }
         assertThat(result.file("spread.maps")).doesNotContain("interleave");
         assertThat(ids(result.file("interleave.mems")))
-                .allSatisfy(node -> assertThat(pages(result, "interleave").on(node)).isBetween(8 * MIB, 14 * MIB));
+                .allSatisfy(
+                        node -> assertThat(pages(result, "interleave").on(node)).isBetween(8 * MIB, 14 * MIB));
         assertThat(result.file("none.mems")).isEqualTo("0-3");
-        assertThat(Jobs.report(result, "none").isNull("/placement/allowed_nodes")).isTrue();
+        assertThat(Jobs.report(result, "none").isNull("/placement/allowed_nodes"))
+                .isTrue();
     }
 
     @On(FOUR_NODES)

@@ -21,7 +21,8 @@ record Pages(Map<Integer, Long> byNode) {
         numaMaps.lines()
                 .filter(line -> line.contains(" anon=") && !line.contains(" file="))
                 .flatMap(line -> COUNT.matcher(line).results())
-                .forEach(count -> byNode.merge(Integer.valueOf(count.group(1)), Long.parseLong(count.group(2)) * PAGE, Long::sum));
+                .forEach(count -> byNode.merge(
+                        Integer.valueOf(count.group(1)), Long.parseLong(count.group(2)) * PAGE, Long::sum));
         return new Pages(byNode);
     }
 
@@ -39,7 +40,12 @@ record Pages(Map<Integer, Long> byNode) {
         byNode.forEach((node, bytes) -> assertThat(report.whole("/usage/memory_by_node_bytes/" + node))
                 .as("bytes on node " + node)
                 .isCloseTo(bytes, within(TOLERANCE)));
-        long local = report.integers("/placement/cpus").stream().map(cpu -> cpu / 4).distinct().mapToLong(this::on).sum();
-        assertThat(report.number("/usage/memory_local_share")).isCloseTo((double) local / (double) total(), within(0.03));
+        long local = report.integers("/placement/cpus").stream()
+                .map(cpu -> cpu / 4)
+                .distinct()
+                .mapToLong(this::on)
+                .sum();
+        assertThat(report.number("/usage/memory_local_share"))
+                .isCloseTo((double) local / (double) total(), within(0.03));
     }
 }

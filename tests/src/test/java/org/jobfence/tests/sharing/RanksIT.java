@@ -29,12 +29,16 @@ class RanksIT {
             OMP_NUM_THREADS=7 jobfence run --cores 2 --                          | 7 cores
             OMP_PLACES=sockets jobfence run --cores 2 --                         | 2 sockets
             jobfence run --cores 2 -- jobfence run --cores 1 --                  | 1 cores
+            jobfence run --cores 2 -- jobfence run --cpus $cpu_b --              | 1 cores
             OMP_NUM_THREADS=2 jobfence run --cores 2 -- jobfence run --cores 1   | 2 cores
             jobfence run --cores 2 env OMP_NUM_THREADS=5 jobfence run --cores 1  | 5 cores
             configure [placement] 'slot = "thread"'; jobfence run --slots 2 --   | 2 threads
             """)
     void openMpVariablesAreSetUnlessTheUserHas(String command, String expected) {
-        assertThat(Jobs.run(HOST, "use_two_cores; " + command + " " + SHOW_OPENMP).stdout().strip()).isEqualTo(expected);
+        assertThat(Jobs.run(HOST, "use_two_cores; " + command + " " + SHOW_OPENMP)
+                        .stdout()
+                        .strip())
+                .isEqualTo(expected);
     }
 
     @Test

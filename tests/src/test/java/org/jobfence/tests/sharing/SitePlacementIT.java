@@ -65,8 +65,10 @@ class SitePlacementIT {
     @Test
     void reservedMemoryShrinksEachNodeAndWhatCanBeReserved() {
         String reserved = "reserved_memory = \"16G\"";
-        assertThat(explain("--cores 1 --mem 28G").integers("/placement/allowed_nodes")).hasSize(1);
-        assertThat(explain("--cores 1 --mem 28G", reserved).integers("/placement/allowed_nodes")).hasSize(2);
+        assertThat(explain("--cores 1 --mem 28G").integers("/placement/allowed_nodes"))
+                .hasSize(1);
+        assertThat(explain("--cores 1 --mem 28G", reserved).integers("/placement/allowed_nodes"))
+                .hasSize(2);
         HOST.run(Sysroot.TWO_NODES + """
                 printf '[placement]\\n%s\\n' >site.toml
                 JOBFENCE_CONFIG=site.toml jobfence explain --sysroot machine --mem-reserve 49G
@@ -86,7 +88,8 @@ class SitePlacementIT {
         Json explained = explain("--slots 3 --mem-per-core 1G", "slot = \"" + slot + "\"");
         assertThat(explained.whole(limit)).isEqualTo(3);
         assertThat(explained.whole("/limits/memory_reserved_bytes")).isEqualTo(3 * 1024 * MIB);
-        assertThat(explained.integers("/placement/booked_cpus")).isEqualTo(IntStream.range(0, cpus).boxed().toList());
+        assertThat(explained.integers("/placement/booked_cpus"))
+                .isEqualTo(IntStream.range(0, cpus).boxed().toList());
     }
 
     @Test
@@ -104,6 +107,7 @@ class SitePlacementIT {
             none       | CPUs 0-3.       | its memory is not confined.
             """)
     void explainSaysWhatEachPolicyDoes(String policy, String cpus, String memory) {
-        assertThat(Sysroot.explainInWords(Sysroot.TWO_NODES, "--cores 2 --mem 1G --numa " + policy)).contains(cpus, memory);
+        assertThat(Sysroot.explainInWords(Sysroot.TWO_NODES, "--cores 2 --mem 1G --numa " + policy))
+                .contains(cpus, memory);
     }
 }

@@ -47,8 +47,9 @@ final class Sysroot {
     static String explainInWords(String machine, String request, String... config) {
         return Jobs.run(
                         HOST,
-                        machine + "configure '%s'; jobfence explain --sysroot machine %s"
-                                .formatted(String.join("' '", config), request))
+                        machine
+                                + "configure '%s'; jobfence explain --sysroot machine %s"
+                                        .formatted(String.join("' '", config), request))
                 .stdout();
     }
 }

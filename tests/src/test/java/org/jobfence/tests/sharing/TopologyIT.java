@@ -20,8 +20,17 @@ class TopologyIT {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "arm-128", "epyc-7451", "intel-hybrid", "knl-snc4-hbm", "memoryless-nodes", "opteron-offline-cpu",
-                "opteron-sparse-nodes", "power7-256", "power9-gpu-nodes", "s390-no-numa", "xeon-2s-smt",
+                "arm-128",
+                "epyc-7451",
+                "intel-hybrid",
+                "knl-snc4-hbm",
+                "memoryless-nodes",
+                "opteron-offline-cpu",
+                "opteron-sparse-nodes",
+                "power7-256",
+                "power9-gpu-nodes",
+                "s390-no-numa",
+                "xeon-2s-smt",
                 "xeon-4s-interleaved"
             })
     void realMachineIsReadAsHwlocReadsItAndDrawnWithAMarkPerCore(String name) throws IOException {
@@ -34,8 +43,16 @@ class TopologyIT {
             assertThat(result.json("topology.json").root().get(key).toString())
                     .isEqualTo(expected.root().get(key).toString());
         }
-        long cores = expected.root().get("cpus").valueStream().map(cpu -> cpu.get("core")).distinct().count();
-        String marks = result.stdout().lines().filter(line -> line.startsWith("  cores")).collect(Collectors.joining());
+        long cores = expected.root()
+                .get("cpus")
+                .valueStream()
+                .map(cpu -> cpu.get("core"))
+                .distinct()
+                .count();
+        String marks = result.stdout()
+                .lines()
+                .filter(line -> line.startsWith("  cores"))
+                .collect(Collectors.joining());
         assertThat(marks.chars().filter(mark -> mark == '.').count()).isEqualTo(cores);
         assertThat(result.stdout().lines()).allMatch(line -> line.length() <= 80);
     }
@@ -61,13 +78,15 @@ class TopologyIT {
             knl-snc4-hbm         | [0, 1, 2, 3]
             """)
     void interleavingUsesRealNodeIdsAndNoDeviceMemory(String name, String nodes) {
-        assertThat(Sysroot.explain(Sysroot.snapshot(name), "--mem 1G --numa interleave").integers("/placement/nodes"))
+        assertThat(Sysroot.explain(Sysroot.snapshot(name), "--mem 1G --numa interleave")
+                        .integers("/placement/nodes"))
                 .hasToString(nodes);
     }
 
     @Test
     void jobThatFitsOneL3CacheStaysInOne() throws IOException {
-        Json explained = Sysroot.explain(Sysroot.snapshot("epyc-7451"), "--cores 3", "[placement]", "reserved_cpus = \"0,48\"");
+        Json explained =
+                Sysroot.explain(Sysroot.snapshot("epyc-7451"), "--cores 3", "[placement]", "reserved_cpus = \"0,48\"");
         Json expected = Json.parse(Files.readString(Sysroot.SNAPSHOTS.resolve("epyc-7451.expected.json")));
         List<Integer> cpus = explained.integers("/placement/cpus");
         assertThat(cpus).isEqualTo(expected.integers("/cpus/" + cpus.get(0) + "/l3"));
