@@ -84,11 +84,12 @@ class NumaIT {
     void spreadInterleaveAndNoneDoWhatTheySay(Machine machine) {
         Result result = Jobs.run(machine, INSPECT + """
                 under='hog 32'
-                for policy in spread interleave; do submit $policy --cores 3 --mem 48M --numa $policy; done
-                started spread; started interleave
+                for policy in spread interleave; do hold $policy --cores 3 --mem 48M --numa $policy; done
                 submit none --cores 1 --mem 48M --numa none
                 inspect spread interleave none
-                finish spread interleave none
+                finish spread
+                jobfence run -- head -n 1 /proc/$(<interleave.parent)/numa_maps >released
+                finish interleave none
                 """);
         for (String id : List.of("spread", "interleave")) {
             assertThat(ids(result.file(id + ".mems")))
@@ -103,6 +104,9 @@ class NumaIT {
         assertThat(ids(result.file("interleave.mems")))
                 .allSatisfy(
                         node -> assertThat(pages(result, "interleave").on(node)).isBetween(8 * MIB, 14 * MIB));
+        // The kernel renumbers a policy's nodes when the cpuset changes, which shows only if they have a gap.
+        assertThat(result.file("interleave.mems")).isEqualTo("0-1,3");
+        assertThat(result.file("released")).containsPattern(" interleave\\S*:0-1,3 ");
         assertThat(result.file("none.mems")).isEqualTo("0-3");
         assertThat(Jobs.report(result, "none").isNull("/placement/allowed_nodes"))
                 .isTrue();
