@@ -42,7 +42,7 @@ class CpuIT {
     @On(V2)
     void interleaveSetsTheJobsMemoryPolicy(Machine machine) {
         Result result = machine.run("jobfence run --cores 3 --numa interleave -- head -n 1 /proc/self/numa_maps");
-        assertThat(result.stdout()).contains("interleave:0-1");
+        assertThat(result.stdout()).contains("interleave=static:0-1");
     }
 
     @On(HOST)

@@ -31,6 +31,14 @@ public final class Restrictions {
         return UNLIMITED.exceeds(ceiling) ? Optional.of(ceiling) : Optional.empty();
     }
 
+    /** Returns the cgroup that sets that limit, or the outermost that we can see under it. */
+    public static CgroupDir ceilingHolder(CgroupDir dir) {
+        Optional<Bytes> ceiling = memoryCeiling(dir);
+        return dir.lineage().stream()
+                .filter(outer -> memoryCeiling(outer).equals(ceiling))
+                .reduce(dir, (inner, outer) -> outer);
+    }
+
     /** Describes what a job would escape by going from a v2 cgroup to one below {@code destination}. */
     static Optional<String> escaped(CgroupDir from, CgroupDir destination) {
         for (CgroupDir left : from.lineage()) {

@@ -73,7 +73,7 @@ public record Enforcer(EventLoop loop, Ledger ledger, Machine machine) {
                 Coverage coverage = fence.build(plan);
                 Plan.requireWhole(coverage, request.rules());
                 makeRoom(lock, entries, entry, request.rules());
-                Map<String, String> variables = JobVariables.of(request, bookings);
+                Map<String, String> variables = JobVariables.of(request, bookings, machine);
                 return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
             } catch (IOException | FenceException | RuntimeException failure) {
                 Sweeper.remove(lock, entry, fence);

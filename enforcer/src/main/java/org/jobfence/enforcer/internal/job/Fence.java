@@ -58,6 +58,8 @@ import org.jobfence.numa.internal.Placement;
 /** One job's controllers: a cgroup for each where there is one, and polling for the rest. */
 public final class Fence implements AutoCloseable {
     private static final int MPOL_INTERLEAVE = 3;
+    // Without this the kernel renumbers the nodes whenever the job's cpuset changes, as it does on joining.
+    private static final int MPOL_F_STATIC_NODES = 1 << 15;
 
     final Layout layout;
     final Members members;
@@ -129,7 +131,9 @@ public final class Fence implements AutoCloseable {
     public static MemoryPolicy memoryPolicy(Placement placement) {
         boolean interleaved =
                 placement.mode() == MemoryMode.INTERLEAVE && !placement.nodes().isEmpty();
-        return interleaved ? new MemoryPolicy(MPOL_INTERLEAVE, placement.nodes()) : new MemoryPolicy(0, IdSet.EMPTY);
+        return interleaved
+                ? new MemoryPolicy(MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, placement.nodes())
+                : new MemoryPolicy(0, IdSet.EMPTY);
     }
 
     /** Takes a process in, unless it has moved itself, and pins it. Reads both back. */

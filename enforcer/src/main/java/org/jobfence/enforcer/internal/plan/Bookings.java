@@ -6,8 +6,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.cgroup.Restrictions;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Processes;
@@ -97,16 +100,46 @@ public final class Bookings {
         return !enclosing.isEmpty();
     }
 
-    /** Returns the reservation that the caller's own must come out of, if a job around it made one. */
-    Optional<Bytes> enclosingReservation() {
-        return reserving(enclosing).map(Bookings::reservation);
+    /**
+     * The most that can be reserved where the caller stands.
+     *
+     * @param reservedOutside what rivals have reserved without drawing on it
+     */
+    record Ceiling(Optional<Bytes> size, Bytes reservedOutside) {
+        static final Ceiling NONE = new Ceiling(Optional.empty(), Bytes.ZERO);
     }
 
-    /** Returns the tightest memory limit of the jobs around the caller, which may be held only by polling. */
-    Optional<Bytes> enclosingLimit() {
-        return enclosing.stream()
-                .flatMap(entry -> entry.limits().get(Resource.MEMORY).stream())
-                .min(Comparator.naturalOrder());
+    /** Returns the tightest of an enclosing job's reservation, its limit (perhaps only polled), and a cgroup's limit. */
+    Ceiling ceiling(Optional<CgroupDir> memoryParent) {
+        Optional<Bytes> ofCgroup = memoryParent.flatMap(Restrictions::memoryCeiling);
+        Optional<Entry> limiting = enclosing.stream()
+                .filter(outer -> outer.limits().has(Resource.MEMORY))
+                .min(Comparator.comparing(
+                        outer -> outer.limits().get(Resource.MEMORY).orElseThrow()));
+        Optional<Bytes> ofJob = limiting.flatMap(outer -> outer.limits().get(Resource.MEMORY));
+        Optional<Bytes> pool = reserving(enclosing).map(Bookings::reservation);
+        Optional<Bytes> size =
+                Stream.of(ofCgroup, ofJob, pool).flatMap(Optional::stream).min(Comparator.naturalOrder());
+        // Inside a reservation, taken() has already left out those that draw on another.
+        if (size.isEmpty() || pool.isPresent()) {
+            return new Ceiling(size, Bytes.ZERO);
+        }
+        Optional<CgroupDir> holder =
+                size.equals(ofJob) ? Optional.empty() : memoryParent.map(Restrictions::ceilingHolder);
+        Bytes outside = Bytes.ZERO;
+        for (Entry rival : rivals()) {
+            List<Entry> outers = outersOf(rival);
+            boolean under = holder.isPresent()
+                    ? rival.layout()
+                            .dir(Controller.MEMORY)
+                            .filter(dir -> !dir.path().startsWith(holder.get().path()))
+                            .isEmpty()
+                    : outers.stream()
+                            .anyMatch(outer ->
+                                    outer.key().isSame(limiting.orElseThrow().key()));
+            outside = under || reserving(outers).isPresent() ? outside : outside.plus(reservation(rival));
+        }
+        return new Ceiling(size, outside);
     }
 
     /** Returns the jobs that hold something which the caller's job cannot have. */

@@ -3,22 +3,31 @@ package org.jobfence.enforcer.internal.plan;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
+import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.numa.internal.Topology;
 
 /** The variables that jobfence sets for a job. */
 public final class JobVariables {
     public static final String JOB_ID = "JOBFENCE_JOB_ID";
 
+    private static final String THREAD_COUNT = "OMP_NUM_THREADS";
+
     private JobVariables() {}
 
-    public static Map<String, String> of(Request request, Bookings bookings) {
+    public static Map<String, String> of(Request request, Bookings bookings, Supplier<Topology> machine) {
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put(JOB_ID, request.key().id());
-        Optional<Integer> cores = request.limits().get(Resource.CORES);
-        Optional<Integer> workers = cores.isPresent() ? cores : request.limits().get(Resource.THREADS);
+        Limits limits = request.limits();
+        Map<String, String> inherited = bookings.inheritedVariables();
+        // Exact CPUs set nothing by themselves, but must not be left with the count of a fence around them.
+        Optional<Integer> cores = limits.has(Resource.CPUS) && inherited.containsKey(THREAD_COUNT)
+                ? Pinning.cores(limits, machine)
+                : limits.get(Resource.CORES);
+        Optional<Integer> workers = cores.isPresent() ? cores : limits.get(Resource.THREADS);
         if (workers.isPresent()) {
-            Map<String, String> inherited = bookings.inheritedVariables();
-            offer(variables, "OMP_NUM_THREADS", workers.get().toString(), request, inherited);
+            offer(variables, THREAD_COUNT, workers.get().toString(), request, inherited);
             // A name rather than a list of CPUs, so that it stays true when mpirun narrows a rank's binding.
             offer(variables, "OMP_PLACES", cores.isPresent() ? "cores" : "threads", request, inherited);
         }

@@ -2,16 +2,13 @@ package org.jobfence.enforcer.internal.plan;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
-import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
-import org.jobfence.enforcer.internal.cgroup.Restrictions;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
@@ -60,12 +57,7 @@ public final class Seating {
         if (!isNeeded()) {
             return new Fit.Placed(NOWHERE);
         }
-        Optional<Bytes> ceiling = Stream.of(
-                        memoryParent.flatMap(Restrictions::memoryCeiling),
-                        bookings.enclosingLimit(),
-                        bookings.enclosingReservation())
-                .flatMap(Optional::stream)
-                .min(Comparator.naturalOrder());
+        Bookings.Ceiling ceiling = bookings.ceiling(memoryParent);
         Fit fit = place(request.caller().cpus(), request.caller().nodes(), ceiling);
         List<Entry> ahead = request.queues() && takesSomething() ? bookings.queuedBefore(request.key()) : List.of();
         if (!ahead.isEmpty() && !(fit instanceof Fit.Impossible)) {
@@ -80,14 +72,14 @@ public final class Seating {
 
     /** Places the job as the only one on the machine. */
     public Fit placeAlone() throws IOException {
-        return place(machine.topology().onlineCpus(), IdSet.EMPTY, Optional.empty());
+        return place(machine.topology().onlineCpus(), IdSet.EMPTY, Bookings.Ceiling.NONE);
     }
 
     private boolean takesSomething() {
         return Pinning.isAskedIn(limits) || limits.has(Resource.MEMORY_RESERVATION);
     }
 
-    private Fit place(IdSet callerCpus, IdSet callerNodes, Optional<Bytes> ceiling) throws IOException {
+    private Fit place(IdSet callerCpus, IdSet callerNodes, Bookings.Ceiling ceiling) throws IOException {
         Topology topology = machine.topology();
         IdSet cpus = callerCpus.intersect(topology.onlineCpus()).minus(sharing.reservedCpus());
         CpuDemand cpuDemand = Pinning.demand(limits);
@@ -100,7 +92,13 @@ public final class Seating {
                 : 0;
         Fit fit = Placer.place(
                 topology,
-                new Room(cpus, callerNodes, ceiling, sharing.reservedMemory(), sharing.strategy()),
+                new Room(
+                        cpus,
+                        callerNodes,
+                        ceiling.size(),
+                        sharing.reservedMemory(),
+                        sharing.strategy(),
+                        ceiling.reservedOutside()),
                 bookings.taken(),
                 new Demand(
                         cpuDemand,

@@ -2,6 +2,7 @@ package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,6 +31,7 @@ final class AttachCommand implements Command {
     private final Arguments arguments;
     private final StoppedFront stoppedFront;
     private Optional<ProcessId> command = Optional.empty();
+    private boolean polled;
 
     AttachCommand(Invocation call, Arguments arguments) {
         this.call = call;
@@ -66,12 +68,13 @@ final class AttachCommand implements Command {
             throw new FenceException("there is no command after --. See jobfence attach --help.");
         }
         Entry job = control.running();
-        call.front()
-                .hold(
-                        words,
-                        Map.of(JobVariables.JOB_ID, job.key().id()),
-                        Fence.memoryPolicy(job.placement().orElseThrow()),
-                        List.of());
+        polled = job.layout().dirs().isEmpty();
+        Map<String, String> variables = new HashMap<>(job.start().orElseThrow().variables());
+        variables
+                .keySet()
+                .removeIf(name -> !name.equals(JobVariables.JOB_ID)
+                        && call.hello().variable(name).isPresent());
+        call.front().hold(words, variables, Fence.memoryPolicy(job.placement().orElseThrow()), List.of());
     }
 
     @Override
@@ -85,6 +88,7 @@ final class AttachCommand implements Command {
         } else if (notice instanceof Notice.Stopped stopped) {
             stoppedFront.follow(stopped, command);
         } else if (notice instanceof Notice.Ended ended) {
+            handOverOrphans();
             finish(ended.ending());
         } else {
             Command.super.received(notice);
@@ -95,6 +99,22 @@ final class AttachCommand implements Command {
     public void frontGone(Runnable finished) {
         stoppedFront.cancel();
         finished.run();
+    }
+
+    /** Without a cgroup, nothing else ties the daemons that the command has left with our front to the job. */
+    private void handOverOrphans() throws IOException {
+        if (!polled || command.isEmpty()) {
+            return;
+        }
+        ProcessTree orphans = new ProcessTree(Optional.of(call.caller().process()), Self.PROCESS.pid());
+        orphans.add(Member.bornInside(command.get()));
+        try {
+            if (!orphans.pids().isEmpty()) {
+                control().attach(orphans.known().stream().map(Member::process).toList());
+            }
+        } catch (FenceException jobIsOver) {
+            orphans.kill();
+        }
     }
 
     private void finish(Ending ending) throws FenceException {
