@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# The agent's memory, idle CPU and launch time with 250 and 2,500 running jobs, and the memory of a front.
+set -euo pipefail
+# shellcheck source=tests/benchmarks/agent.bash
+. tests/benchmarks/agent.bash
+start_agent
+warm_up "${WARM_UP:-2000}"
+seconds=${SECONDS_HELD:-30} fronts=()
+
+resident_kib() { awk '/^VmRSS/ { print $2 }' "/proc/$1/status"; }
+cpu_nanos() { cat "/proc/$agent/task/"*/schedstat | awk '{ sum += $1 } END { printf "%.0f\n", sum }'; }
+started() { (($(grep -c 'job-started.*"sleep"' "$state/log") == $1)); }
+
+# Prints: jobs, the agent's KiB, its CPU nanoseconds while they only run, ms for one more launch, a front's KiB.
+measure() {
+  local before
+  while ((${#fronts[@]} < $1)); do
+    "$jobfence" run --mem 64M --pids 100 --time 1h sleep 3600 >/dev/null &
+    fronts+=($!)
+  done
+  await started "$1"
+  before=$(cpu_nanos)
+  sleep "$seconds"
+  echo "$1 $(resident_kib "$agent") $(($(cpu_nanos) - before))" \
+    "$("$WORK/stopwatch" 200 0 "$jobfence" run "${limits[@]}" /bin/true | cut -d ' ' -f 3) $(resident_kib "${fronts[0]}")"
+}
+
+{ measure 250; measure 2500; } >"$state/figures"
+kill "${fronts[@]}"
+wait "${fronts[@]}" 2>/dev/null || true
+awk -v seconds="$seconds" '
+  function verdict(met) { if (!met) missed = 1; return met ? "met" : "MISSED" }
+  {
+    memory[NR] = $2 * 1024 / 1e6; cpu[NR] = $3 / 1e7 / seconds; launch[NR] = $4; front = $5 * 1024 / 1e6
+    printf "%5d jobs: agent %.0f MB, %.2f%% of a core, one more launch %.2f ms\n", $1, memory[NR], cpu[NR], $4
+  }
+  END {
+    printf "At 250, under 128 MB: %s; under 2%% of a core: %s\n", verdict(memory[1] < 128), verdict(cpu[1] < 2)
+    printf "At 2,500, no worse than linear: %s\n",
+      verdict(memory[2] <= 10 * memory[1] && cpu[2] <= 10 * cpu[1] && launch[2] <= 10 * launch[1])
+    printf "Front: %.2f MB; under 2: %s\n", front, verdict(front < 2)
+    exit missed
+  }' "$state/figures"
