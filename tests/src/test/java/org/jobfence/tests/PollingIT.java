@@ -54,7 +54,7 @@ class PollingIT {
 
     @On({HOST, HOST_USER})
     void fenceIsRemovedEvenIfTheLedgerIsGone(Machine machine) {
-        machine.run("jobfence run --mem 64M --report report.json -- rm -r \"$JOBFENCE_STATE_DIR\"/ledger-*")
+        machine.run("jobfence run --mem 64M --report report.json -- sh -c 'rm -r \"$JOBFENCE_STATE_DIR\"/ledger-*'")
                 .assertEnded(0, "exited");
     }
 }
