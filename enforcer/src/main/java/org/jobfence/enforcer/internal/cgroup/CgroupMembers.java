@@ -24,6 +24,13 @@ public record CgroupMembers(Layout layout, Optional<Freezer> freezer) implements
     }
 
     @Override
+    public boolean seemsEmpty() {
+        return layout.dir(Controller.PIDS)
+                .filter(dir -> dir.number("pids.current").orElse(1) == 0)
+                .isPresent();
+    }
+
+    @Override
     public boolean contains(int pid) {
         return layout.hierarchiesHolding(pid) > 0;
     }

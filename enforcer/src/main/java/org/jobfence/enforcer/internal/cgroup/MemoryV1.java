@@ -89,13 +89,13 @@ final class MemoryV1 extends CgroupMemory {
 
     @Override
     public void onOomEvent(EventLoop loop, Runnable action) throws IOException {
-        // A kill from before we listened, while no enforcer ran.
-        eventCount = killsIn(List.of(dir)) > 0 && reachedLimit() ? 1 : 0;
         if (dir.parent().flatMap(Restrictions::memoryCeiling).isPresent()) {
             witness(dir).create();
             outerEvents = listen(witness(dir));
         }
         events = listen(dir);
+        // A kill from before we listened: as the job started, or while no enforcer ran.
+        eventCount = killsIn(List.of(dir)) > 0 && reachedLimit() ? 1 : 0;
         if (events != null) {
             waits.add(loop.when(events, EventLoop.READABLE, () -> {
                 countEvents();

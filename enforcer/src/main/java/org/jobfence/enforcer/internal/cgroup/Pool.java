@@ -3,11 +3,13 @@ package org.jobfence.enforcer.internal.cgroup;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.numa.Bytes;
 
@@ -17,6 +19,7 @@ import org.jobfence.numa.Bytes;
  */
 public final class Pool implements Siting {
     private final String name;
+    private final Map<String, Site> v1Sites = new HashMap<>();
     private Mounts mounts = Mounts.read();
     private Optional<CgroupDir> dir = Optional.empty();
     private Optional<Site> inside = Optional.empty();
@@ -63,6 +66,7 @@ public final class Pool implements Siting {
     public void upkeep() {
         mounts = Mounts.read();
         inside = Optional.empty();
+        v1Sites.clear();
         dir.filter(CgroupDir::exists).ifPresent(pool -> {
             applyCap(pool);
             applyShield(pool);
@@ -79,9 +83,20 @@ public final class Pool implements Siting {
 
     @Override
     public Site look(int callerPid, boolean mayEscape) {
+        String cgroups = KernelFiles.read(Processes.file(callerPid, "cgroup")).orElse("");
+        Site known = v1Sites.get(cgroups);
+        if (known != null) {
+            return known;
+        }
         Survey survey = new Survey(mounts, callerPid, mayEscape, true);
         if (dir.isEmpty() || (!dir.get().isV2() && cap.isEmpty())) {
-            return survey.look();
+            Site site = survey.look();
+            // On v1 the answer depends on nothing but the caller's cgroups.
+            if (site.kind() == Site.Kind.OWN_CGROUP
+                    && site.parents().values().stream().noneMatch(CgroupDir::isV2)) {
+                v1Sites.put(cgroups, site);
+            }
+            return site;
         }
         CgroupDir pool = dir.get();
         Optional<CgroupDir> own = mounts.locate(callerPid).memory();

@@ -12,6 +12,11 @@ public interface Members {
 
     boolean contains(int pid);
 
+    /** A quick look after the main process has ended. It can miss a process that was half moved out. */
+    default boolean seemsEmpty() {
+        return pids().isEmpty();
+    }
+
     /** Returns the CPU time that a process had used before it was attached, where that has to be left out by hand. */
     default Duration cpuBefore(int pid) {
         return Duration.ZERO;

@@ -55,9 +55,13 @@ public final class Custody implements Watch.Listener {
         lookForFront();
     }
 
-    /** Takes in the held main process and begins to watch. */
-    public void begin(ProcessId main) throws IOException {
+    /** Takes in the held main process, has it released, and sets up the watch while it starts. */
+    public void begin(ProcessId main, Runnable release) throws IOException {
         job.enter(main);
+        // A job that was cancelled meanwhile is killed where it is held.
+        if (job.entry().cause().isEmpty()) {
+            release.run();
+        }
         watch();
         records.started(job);
     }

@@ -106,7 +106,7 @@ public final class Job {
         }
     }
 
-    /** Begins to watch. Do this before releasing the job, so that no event is missed. */
+    /** Begins to watch. A kill for memory from before is found in the counters. */
     public Watch watch(Watch.Listener listener) throws IOException {
         Watch watch = new Watch(enforcer.loop(), this, listener);
         watch.start();

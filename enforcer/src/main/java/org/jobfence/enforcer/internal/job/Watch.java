@@ -84,7 +84,11 @@ public final class Watch {
         reapedCpu = cpuReaped;
         endedAt = new Moment(Moment.now().nanos() - (job.wasAdopted() ? ago.toNanos() : 0));
         examineMemory(how.exitCode() == 128 + Signal.KILL.number());
-        if (!draining) {
+        if (!draining && job.fence().members.seemsEmpty()) {
+            draining = true;
+            deadlines.cancel();
+            survivors = Set.of();
+        } else if (!draining) {
             leftovers = job.fence().members.pids().size();
             // Whoever cancelled the job from outside is giving the rest their grace.
             drain(

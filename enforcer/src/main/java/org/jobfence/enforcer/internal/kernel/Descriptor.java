@@ -58,6 +58,11 @@ public final class Descriptor implements AutoCloseable {
         return Libc.pread(number, new byte[1], 1, 0) >= 0;
     }
 
+    /** Sets the file's times to this second of the epoch; tells whether that took. */
+    public boolean date(long seconds) {
+        return Libc.futimens(number, new long[] {seconds, 0, seconds, 0}) == 0;
+    }
+
     /** Takes the exclusive lock that lasts until closing; false if another holds it. */
     public boolean tryLock(Path name) throws KernelException {
         int result = Libc.flock(number, LOCK_WITHOUT_WAITING);

@@ -14,6 +14,8 @@ import java.util.Optional;
 
 /** Files under /proc and /sys, which may vanish at any moment and answer writes with an errno. */
 public final class KernelFiles {
+    private static final int SHORT_FILE = 1024;
+    private static final int PAGE = 4096;
     private static final int READABLE = 4;
     private static final int WRITABLE = 2;
 
@@ -22,8 +24,15 @@ public final class KernelFiles {
     /** Returns the file's text without surrounding space, or nothing if it cannot be read. */
     public static Optional<String> read(Path file) {
         try (InputStream in = new FileInputStream(file.toFile())) {
+            byte[] start = new byte[SHORT_FILE];
+            int size = Math.max(0, in.read(start));
+            // The kernel fills a read for as long as whole lines fit, so one that is half empty was the last.
+            if (size < SHORT_FILE / 2) {
+                return Optional.of(new String(start, 0, size, UTF_8).trim());
+            }
             ByteArrayOutputStream text = new ByteArrayOutputStream();
-            byte[] buffer = new byte[2048];
+            byte[] buffer = new byte[PAGE];
+            text.write(start, 0, size);
             for (int count = in.read(buffer); count > 0; count = in.read(buffer)) {
                 text.write(buffer, 0, count);
             }

@@ -54,6 +54,10 @@ final class Libc {
         return callForInt("flock", descriptor, operation);
     }
 
+    static int futimens(int descriptor, long[] times) {
+        return callForInt("futimens", descriptor, times);
+    }
+
     static int eventfd(int initial, int flags) {
         return callForInt("eventfd", initial, flags);
     }

@@ -174,7 +174,7 @@ public final class Ledger {
         @Override
         public void close() {
             if (cache != null) {
-                cache.seal();
+                cache.seal(descriptor);
             }
             descriptor.close();
         }

@@ -1,16 +1,13 @@
 package org.jobfence.enforcer.internal.ledger;
 
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
 
 /**
  * A ledger's entries in memory. After each change we date the folder to a moment long past; a change by any other
@@ -59,15 +56,10 @@ final class LedgerCache {
     }
 
     /** To be called before the ledger's lock is let go. */
-    void seal() {
+    void seal(Descriptor openFolder) {
         if (changed) {
             changed = false;
-            try {
-                Files.setLastModifiedTime(folder, FileTime.from(++sealSeconds, TimeUnit.SECONDS));
-                sealMillis = sealSeconds * 1000;
-            } catch (IOException failure) {
-                sealMillis = UNSEALED;
-            }
+            sealMillis = openFolder.date(++sealSeconds) ? sealSeconds * 1000 : UNSEALED;
         }
     }
 }

@@ -57,8 +57,11 @@ public final class Seating {
         if (!isNeeded()) {
             return new Fit.Placed(NOWHERE);
         }
-        Bookings.Ceiling ceiling = bookings.ceiling(memoryParent);
-        Fit fit = place(request.caller().cpus(), request.caller().nodes(), ceiling);
+        // With one node and no reservation, nothing about memory can change the answer.
+        boolean memoryMatters = limits.has(Resource.MEMORY_RESERVATION) || machine.hasSeveralNodes();
+        Bookings.Ceiling ceiling = memoryMatters ? bookings.ceiling(memoryParent) : Bookings.Ceiling.NONE;
+        Fit fit =
+                place(request.caller().cpus(), memoryMatters ? request.caller().nodes() : IdSet.EMPTY, ceiling);
         List<Entry> ahead = request.queues() && takesSomething() ? bookings.queuedBefore(request.key()) : List.of();
         if (!ahead.isEmpty() && !(fit instanceof Fit.Impossible)) {
             return new Fit.Busy(Wording.count(ahead.size(), "job") + " came first, and job "

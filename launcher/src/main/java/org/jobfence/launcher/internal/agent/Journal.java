@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.stream.Collectors;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Wording;
@@ -15,12 +16,14 @@ final class Journal implements AutoCloseable {
     private static final int MOST_WAITING = 8192;
     private static final Duration PATIENCE_AT_CLOSE = Duration.ofSeconds(1);
     private static final Duration BETWEEN_WRITES = Duration.ofMillis(20);
-    private static final String END = "";
+    private static final Event END = new Event(0, false, "", new JsonObject());
 
-    private final BlockingQueue<String> lines = new ArrayBlockingQueue<>(MOST_WAITING);
+    private final BlockingQueue<Event> events = new ArrayBlockingQueue<>(MOST_WAITING);
     private final Thread writer = new Thread(this::write, "journal");
     private final boolean toJournald;
     private long dropped;
+
+    private record Event(long epochMillis, boolean warning, String name, JsonObject fields) {}
 
     /**
      * Begins to write.
@@ -38,16 +41,16 @@ final class Journal implements AutoCloseable {
     }
 
     void info(String event, JsonObject fields) {
-        add(toJournald ? "<6>" : Instant.ofEpochMilli(System.currentTimeMillis()) + " ", event, fields);
+        add(false, event, fields);
     }
 
     void warning(String event, JsonObject fields) {
-        add(toJournald ? "<4>" : Instant.ofEpochMilli(System.currentTimeMillis()) + " warning ", event, fields);
+        add(true, event, fields);
     }
 
     @Override
     public void close() {
-        lines.offer(END);
+        events.offer(END);
         try {
             writer.join(PATIENCE_AT_CLOSE.toMillis());
         } catch (InterruptedException interrupted) {
@@ -55,22 +58,31 @@ final class Journal implements AutoCloseable {
         }
     }
 
-    private void add(String start, String event, JsonObject fields) {
-        String pairs =
-                fields.put("lines_dropped_before", dropped > 0 ? dropped : null).toPairs();
-        dropped = lines.offer(start + event + Wording.printable(pairs) + "\n") ? 0 : dropped + 1;
+    private void add(boolean warning, String name, JsonObject fields) {
+        fields.put("lines_dropped_before", dropped > 0 ? dropped : null);
+        dropped = events.offer(new Event(System.currentTimeMillis(), warning, name, fields)) ? 0 : dropped + 1;
+    }
+
+    private String line(Event event) {
+        String priority = event.warning ? "<4>" : "<6>";
+        String start =
+                toJournald ? priority : Instant.ofEpochMilli(event.epochMillis) + (event.warning ? " warning " : " ");
+        return start + event.name + Wording.printable(event.fields.toPairs()) + "\n";
     }
 
     private void write() {
         try {
-            List<String> batch = new ArrayList<>();
+            List<Event> batch = new ArrayList<>();
             while (!batch.contains(END)) {
                 batch.clear();
-                batch.add(lines.take());
+                batch.add(events.take());
                 // Waking for every line would take a CPU from the job that is starting.
                 Thread.sleep(BETWEEN_WRITES.toMillis());
-                lines.drainTo(batch);
-                System.err.print(String.join("", batch));
+                events.drainTo(batch);
+                System.err.print(batch.stream()
+                        .filter(event -> !event.equals(END))
+                        .map(this::line)
+                        .collect(Collectors.joining()));
             }
         } catch (InterruptedException ending) {
             Thread.currentThread().interrupt();

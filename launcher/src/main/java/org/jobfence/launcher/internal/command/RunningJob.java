@@ -106,8 +106,7 @@ final class RunningJob implements Watch.Listener {
                 if (held.policyErrno() != 0) {
                     front.warn(job.memoryPolicyRefused(held.policyErrno()));
                 }
-                custody.begin(main.get());
-                front.release(true);
+                custody.begin(main.get(), () -> front.release(true));
             }
         } catch (IOException failure) {
             // If it has died meanwhile, the front is about to say how.
