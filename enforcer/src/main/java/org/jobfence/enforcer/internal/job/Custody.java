@@ -51,8 +51,12 @@ public final class Custody implements Watch.Listener {
 
     /** Watches a job whose front has yet to come back, and ends it if that front dies. */
     public void awaitFront() throws IOException {
-        watch();
-        lookForFront();
+        if (job.entry().holder().front().isAlive()) {
+            watch();
+            lookForFront();
+        } else {
+            watch().parentLost("its jobfence process ended while no agent was running, so the job may have ended by itself");
+        }
     }
 
     /** Takes in the held main process, has it released, and sets up the watch while it starts. */
