@@ -56,7 +56,7 @@ public record Json(JsonNode root) {
                 .toList();
     }
 
-    void assertIsReport() {
+    public void assertIsReport() {
         assertThat(REPORT_SCHEMA.validate(root))
                 .as("breaches of the report's schema")
                 .isEmpty();

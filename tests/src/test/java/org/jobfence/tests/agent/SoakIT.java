@@ -1,0 +1,20 @@
+package org.jobfence.tests.agent;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+
+/** A short run of {@code tests/soak}. */
+class SoakIT {
+    @On(HOST)
+    void mixedJobsUnderKillsEndRightAndLeaveNothing(Machine machine) {
+        Result result = machine.run("\"$CHECKOUT/tests/soak\" 400 1");
+        assertThat(result.status()).isZero();
+        assertThat(result.stdout())
+                .contains("exited", "signalled", "memory-limit", "wall-time-limit", "front-killed")
+                .doesNotContain(" 0 kills");
+    }
+}

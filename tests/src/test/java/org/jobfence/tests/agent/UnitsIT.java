@@ -1,0 +1,94 @@
+package org.jobfence.tests.agent;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Json.MIB;
+import static org.jobfence.tests.harness.Machine.SYSTEMD;
+import static org.jobfence.tests.harness.Machine.SYSTEMD_USER;
+
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+
+/** The agent under systemd. These tests change the whole machine, so they are for guests only. */
+class UnitsIT {
+    private static final String FENCES = "/jobfence.slice/jobfence-fences.service/";
+
+    @On(SYSTEMD)
+    void shippedUnitsServeUsersAndRestartsAndReloadsChangeNothing(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                in_guest
+                uninstall() {
+                  journalctl --quiet --output cat --unit jobfence.service >agent.log
+                  systemctl --quiet disable --now jobfence.socket jobfence.service
+                  systemctl stop jobfence-fences.service jobfence.slice
+                  rm -rf /etc/systemd/system/jobfence* /opt/jobfence /run/jobfence /var/log/jobfence
+                  systemctl daemon-reload
+                }
+                trap uninstall EXIT
+                unset JOBFENCE_SOCKET
+                ln -s $PRODUCT /opt/jobfence
+                cp /opt/jobfence/share/systemd/* /etc/systemd/system/
+                systemctl --quiet enable jobfence.socket jobfence.service
+                systemctl start jobfence.socket
+                systemctl is-active jobfence.service >at-first || true
+                # An emulated JVM can take longer to start than a front waits.
+                await $alice jobfence status
+                systemctl is-active jobfence.service >on-demand
+
+                hold a "$alice" --mem 64M --mem-reserve 32M --cores 1 --pids 50
+                hold b "$bob" --mem-reserve 16M
+                fence=$(cgroup_of ${job_pids[a]} memory)
+                settings() { cat /proc/${job_pids[a]}/cgroup $fence/{memory.max,memory.low,cpuset.cpus.effective,pids.max}; }
+                shields() { cat $fence/{..,../..,../../..}/memory.low; }
+                settings >before
+                shields >shields
+                systemctl daemon-reload
+                settings >after-reload
+                await eval 'shields | cmp -s - shields'
+                systemctl restart jobfence.service
+                settings >after-restart
+                shields >shields-after-restart
+                systemctl reload jobfence.service
+                finish a 'exec hog 100'
+                finish b 'exit 5'
+
+                note devices systemd-run --quiet --scope --unit test-devices -p DevicePolicy=closed \\
+                  jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
+                cp /var/log/jobfence/accounting.jsonl .
+                journalctl --sync
+                """);
+        assertThat(run.file("at-first")).isEqualTo("inactive");
+        assertThat(run.file("on-demand")).isEqualTo("active");
+        assertThat(run.file("before"))
+                .contains(FENCES)
+                .isEqualTo(run.file("after-reload"))
+                .isEqualTo(run.file("after-restart"));
+        assertThat(run.file("shields").lines()).hasSize(3).containsOnly("" + 48 * MIB);
+        assertThat(run.file("shields-after-restart")).isEqualTo(run.file("shields"));
+        assertThat(run.assertEnded("a", 137, "memory-limit").text("/enforced_by/cores"))
+                .isEqualTo("cgroup-v2");
+        run.assertEnded("b", 5, "exited");
+        assertThat(run.output("devices")).contains("/test-devices.scope", "Operation not permitted");
+        assertThat(run.recordedIds("accounting.jsonl")).hasSize(3).startsWith("a", "b");
+        assertThat(run.file("agent.log")).contains("\njob-adopted id=\"a\" uid=61001", "\nconfig-reloaded");
+    }
+
+    @On({SYSTEMD, SYSTEMD_USER})
+    void agentStartedByHandMakesAUnitForItsFences(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                in_guest
+                if ((EUID == 0)); then manager=--system user=$alice; else manager=--user user=''; fi
+                trap 'end_script; systemctl $manager stop jobfence-fences.service jobfence.slice' EXIT
+                # At the usual socket, where the front finds it unasked.
+                unset JOBFENCE_SOCKET
+                start_agent
+                hold a "$user" --mem 64M
+                cgroup_of ${job_pids[a]} memory >fence
+                systemctl $manager daemon-reload
+                finish a 'exec hog 100'
+                """);
+        assertThat(run.assertEnded("a", 137, "memory-limit").text("/enforcement"))
+                .isEqualTo("cgroup-v2");
+        assertThat(run.file("fence")).contains(FENCES);
+        assertThat(run.recordedIds("accounting.jsonl")).containsExactly("a");
+    }
+}

@@ -1,0 +1,82 @@
+package org.jobfence.tests.agent;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Json.MIB;
+import static org.jobfence.tests.harness.Machine.HOST;
+
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+
+/** An agent that stays up: its config, its log, its sweep and its threads. */
+class UpkeepIT {
+    @On(HOST)
+    void hangupLoadsAGoodConfigAndKeepsItOverABadOne(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                hold before "$alice" --mem 200M
+                reconfigure '[caps]' 'mem = "64M"'
+                note good $alice jobfence run --report good-report.json -- true
+                reconfigure '[caps]' 'mem = "plenty"'
+                note bad $alice jobfence run --report bad-report.json -- true
+                finish before 'hog 100'
+                stop_agent
+                note broken-start jobfence agent
+                """);
+        assertThat(run.assertEnded("good", 0, "exited").whole("/limits/memory_bytes"))
+                .isEqualTo(64 * MIB);
+        assertThat(run.assertEnded("bad", 0, "exited").whole("/limits/memory_bytes"))
+                .isEqualTo(64 * MIB);
+        run.assertEnded("before", 0, "exited");
+        assertThat(run.events("config-reloaded")).hasSize(1);
+        assertThat(run.events("config-kept")).singleElement().asString().contains("site.toml", "plenty");
+        run.assertRefused("broken-start", "plenty");
+    }
+
+    @On(HOST)
+    void logHasOneLinePerEventWhateverAUserSends(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                note second-agent jobfence agent
+                note a $alice jobfence run --id a --mem 32M -- hog 64 $'\\nforged line'
+                note refused $alice jobfence run --mem $'1\\nforged line' -- true
+                """);
+        assertThat(run.status("second-agent")).isEqualTo(125);
+        assertThat(run.file("agent.log").lines())
+                .allMatch(line -> line.matches("\\d{4}-\\S+Z [a-z-]+( [a-z_]+=.*)?"))
+                .extracting(line -> line.split(" ", -1)[1])
+                .containsExactly("ready", "job-started", "job-ended", "refused", "stopped");
+        assertThat(run.events("job-ended").get(0))
+                .startsWith("job-ended id=\"a\" uid=61001 reason=\"memory-limit\" exit_code=137 wall_seconds=");
+    }
+
+    @On(HOST)
+    void agentSweepsWhatAPrivateEnforcerLeftWithoutBeingAsked(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                JOBFENCE_SOCKET='' hold left "$root" --mem 64M
+                supervisors="${fronts[left]} $(enforcer_of ${fronts[left]})"
+                kill -STOP $supervisors
+                kill -KILL $supervisors
+                await ended ${job_pids[left]}
+                await logged ' job-swept '
+                """);
+        assertThat(run.events("job-swept")).containsExactly("job-swept id=\"left\" uid=0");
+    }
+
+    @On(HOST)
+    void jobsCostNoThreads(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                entries_in /proc/$agent/task >idle
+                for job in j{1..60}; do submit $job "$alice" --mem 32M --time 1h; done
+                for job in j{1..60}; do await_start $job; done
+                entries_in /proc/$agent/task >busy
+                for job in j{1..60}; do tell $job exit; done
+                wait ${fronts[@]}
+                rm j[0-9]*
+                """);
+        // The JVM starts a few of its own as it warms up.
+        assertThat(Integer.parseInt(run.file("busy"))).isLessThan(Integer.parseInt(run.file("idle")) + 10);
+        assertThat(run.recordedIds("accounting.jsonl")).hasSize(60).doesNotHaveDuplicates();
+    }
+}
