@@ -121,7 +121,7 @@ public final class Enforcer {
                 Plan.requireWhole(coverage, request.rules());
                 makeRoom(lock, entries, entry, request.rules());
                 shield(lock, entry);
-                Map<String, String> variables = JobVariables.of(request, bookings);
+                Map<String, String> variables = JobVariables.of(request, bookings, machine);
                 return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
             } catch (IOException | FenceException | RuntimeException failure) {
                 Sweeper.remove(lock, entry, fence);
