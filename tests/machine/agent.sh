@@ -114,7 +114,7 @@ all_memory_but() {
 }
 
 end_script() {
-  if [[ $agent ]]; then stop_agent; fi
+  if [[ $agent ]]; then stop_agent TERM; fi
   if [[ -e $JOBFENCE_STATE_DIR/accounting.jsonl ]]; then mv "$JOBFENCE_STATE_DIR"/accounting.jsonl* .; fi
 }
 trap end_script EXIT

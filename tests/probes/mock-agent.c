@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { PATIENCE_SECONDS = 60 };
+
 int main(int argc, char **argv) {
     if (argc < 3) return 2;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -16,6 +18,7 @@ int main(int argc, char **argv) {
         execvp(argv[2], argv + 2);
         _exit(127);
     }
+    alarm(PATIENCE_SECONDS);
     int front = accept(listener, NULL, NULL);
     close(listener);
     unlink(argv[1]);

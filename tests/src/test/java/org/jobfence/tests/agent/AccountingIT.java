@@ -35,6 +35,30 @@ class AccountingIT {
         assertThat(run.file("rights")).isEqualTo("0 600");
     }
 
+    /** A full pipe for the reports holds both jobs between their record and their removal. */
+    @On(HOST)
+    void jobsThatTheAgentDiedOverAreNotRecordedAgain(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                mkfifo reports
+                exec 5<>reports
+                dd if=/dev/zero of=reports bs=4k oflag=nonblock 2>/dev/null || true
+                for job in a b; do
+                  jobfence run --id $job --report reports -- true 5>&- &
+                  fronts[$job]=$!
+                done
+                await logged ' job-ended ' 2
+                stop_agent KILL
+                start_agent
+                head -c 32k <&5 >/dev/null
+                collect a
+                collect b
+                """);
+        run.assertSucceeded("a", "b");
+        assertThat(run.events("job-adopted")).hasSize(2);
+        assertThat(run.recordedIds("accounting.jsonl")).containsExactlyInAnyOrder("a", "b");
+    }
+
     @On(HOST)
     void fullFileIsRotatedAndTheOldestDropped(Machine machine) {
         AgentRun run = AgentRun.on(machine, """

@@ -72,4 +72,20 @@ class PoolIT {
         assertThat(run.assertEnded("reserved", 0, "exited").flag("/sampling_gap"))
                 .isTrue();
     }
+
+    @On(V2)
+    void usersAgentPoolsJobsFromTheUsersCgroupsAndLeavesOthersWhereTheyAre(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                outer=$(outer_cgroup memory)
+                mkdir $outer/test-shell
+                chown -R 61001 $outer $JOBFENCE_STATE_DIR
+                in_outer() { echo 0 >$outer/test-shell/cgroup.procs; exec $alice "$@"; }
+                start_agent in_outer
+                note own inside $outer/test-shell $alice jobfence run --mem 64M -- cat /proc/self/cgroup
+                note foreign $alice jobfence run --mem 64M -- cat /proc/self/cgroup
+                """);
+        run.assertSucceeded("own", "foreign");
+        assertThat(run.output("own")).contains("/test-outer/").contains("pool");
+        assertThat(run.output("foreign")).contains("polling").endsWith("0::/");
+    }
 }

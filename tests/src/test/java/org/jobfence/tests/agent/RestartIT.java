@@ -97,7 +97,7 @@ class RestartIT {
                 # An agent of another version refuses the front that reconnects.
                 rm agent.sock
                 { { number 2; echo 'jobfence: another protocol'; } | frame 1; number -1 0 | frame 6; } |
-                  mock-agent agent.sock true
+                  (umask 0; mock-agent agent.sock true)
                 await grep -q 'lost the enforcer' b.out
                 finish b 'exit 6'
                 start_agent

@@ -85,7 +85,7 @@ public final class Pool implements Siting {
         }
         CgroupDir pool = dir.get();
         Optional<CgroupDir> own = mounts.locate(callerPid).memory();
-        if (own.isEmpty() || survey.escape(own.get(), pool).isPresent()) {
+        if (own.isEmpty() || survey.escape(own.get(), pool).isPresent() || !mayTake(own.get(), pool)) {
             return survey.look();
         }
         Map<Controller, CgroupDir> parents = new EnumMap<>(Controller.class);
@@ -137,6 +137,22 @@ public final class Pool implements Siting {
         }
     }
 
+    /**
+     * An ordinary user's agent takes jobs only from that user's cgroups, or from its own. Elsewhere it could not list
+     * the device rules that a job would escape, and without systemd could not move the job at all.
+     */
+    private boolean mayTake(CgroupDir caller, CgroupDir pool) {
+        if (Self.UID == 0 || !pool.isV2()) {
+            return true;
+        }
+        boolean withinUsersOwn = caller.lineage().stream()
+                .filter(outer -> pool.path().startsWith(outer.path()))
+                .anyMatch(outer -> outer.isWritable() || outer.name().equals("user-" + Self.UID + ".slice"));
+        return withinUsersOwn
+                || (Systemd.isRunning()
+                        && mounts.locate(Self.PROCESS.pid()).memory().equals(Optional.of(caller)));
+    }
+
     private CgroupDir home(CgroupDir own) throws IOException {
         if (Systemd.isRunning()
                 && (own.isV2() || Self.UID == 0)
@@ -167,7 +183,7 @@ public final class Pool implements Siting {
     /** A job's shield counts only as far as every cgroup above it has one. More than the sum would shield all jobs alike. */
     private void applyShield(CgroupDir pool) {
         for (CgroupDir outer : pool.isV2() ? pool.lineage() : List.<CgroupDir>of()) {
-            if (outer.name().startsWith("jobfence")) {
+            if (outer.name().startsWith("jobfence") && !outer.isFence()) {
                 outer.tryWrite("memory.low", reserved.count());
             }
         }

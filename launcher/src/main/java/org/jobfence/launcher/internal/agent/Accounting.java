@@ -13,9 +13,11 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.JobKey;
@@ -25,11 +27,12 @@ import org.jobfence.launcher.internal.config.AgentConfig;
 /** A line of JSON for each job that has ended. Nothing that goes wrong here reaches the job, or an earlier line. */
 final class Accounting {
     private static final int TAIL_BYTES = 1 << 20;
+    private static final Pattern FENCE = Pattern.compile("\"fence\": ?\"([^\"]+)\"");
 
     private final Journal journal;
     private AgentConfig.Accounting rules = AgentConfig.DEFAULT.accounting();
     private Path file = Path.of("");
-    private String lastLineOfPredecessor = "";
+    private final Set<String> recordedEarlier = new HashSet<>();
 
     Accounting(Journal journal) {
         this.journal = journal;
@@ -40,15 +43,16 @@ final class Accounting {
         Path named = rules.file().orElse(usualFile);
         if (!named.equals(file)) {
             file = named;
-            lastLineOfPredecessor = mendAndReadLastLine();
+            FENCE.matcher(mendAndReadTail(numbered(1)) + mendAndReadTail(file))
+                    .results()
+                    .forEach(fence -> recordedEarlier.add(fence.group(1)));
         }
     }
 
     void append(Verdict verdict, Supplier<JsonObject> report) {
         Entry entry = verdict.entry();
         // An agent that dies between a record and the job's removal leaves its successor to end that job again.
-        String fence = "\"" + entry.layout().name() + "\"";
-        if (verdict.findings().samplingGap() && lastLineOfPredecessor.contains(fence)) {
+        if (verdict.findings().samplingGap() && recordedEarlier.contains(entry.layout().name())) {
             return;
         }
         JsonObject record = report.get()
@@ -76,7 +80,7 @@ final class Accounting {
         } else if (size == 0) {
             Files.createDirectories(Objects.requireNonNull(file.getParent()));
         }
-        try (FileChannel out = open(StandardOpenOption.APPEND)) {
+        try (FileChannel out = open(file, StandardOpenOption.APPEND)) {
             long before = out.size();
             try {
                 for (ByteBuffer rest = ByteBuffer.wrap(line); rest.hasRemaining(); ) {
@@ -105,11 +109,11 @@ final class Accounting {
     }
 
     /** Cuts off the half line that a crash of the machine can leave, which would spoil the next one. */
-    private String mendAndReadLastLine() {
-        if (!Files.isRegularFile(file)) {
+    private String mendAndReadTail(Path records) {
+        if (!Files.isRegularFile(records)) {
             return "";
         }
-        try (FileChannel channel = open(StandardOpenOption.READ)) {
+        try (FileChannel channel = open(records, StandardOpenOption.READ)) {
             long start = Math.max(0, channel.size() - TAIL_BYTES);
             ByteBuffer bytes = ByteBuffer.allocate((int) (channel.size() - start));
             channel.read(bytes, start);
@@ -118,17 +122,17 @@ final class Accounting {
             if (end > 0 || tail.startsWith("{")) {
                 channel.truncate(start + end);
             }
-            return tail.substring(tail.lastIndexOf('\n', end - 2) + 1, end);
+            return tail.substring(0, end);
         } catch (IOException failure) {
             journal.warning(
                     "accounting-unreadable",
-                    new JsonObject().put("file", file.toString()).put("error", failure.toString()));
+                    new JsonObject().put("file", records.toString()).put("error", failure.toString()));
             return "";
         }
     }
 
     /** Reports are for their owners and root alone. */
-    private FileChannel open(StandardOpenOption mode) throws IOException {
+    private static FileChannel open(Path file, StandardOpenOption mode) throws IOException {
         return FileChannel.open(
                 file,
                 Set.of(StandardOpenOption.CREATE, StandardOpenOption.WRITE, mode, LinkOption.NOFOLLOW_LINKS),
