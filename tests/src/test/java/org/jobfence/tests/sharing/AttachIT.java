@@ -23,12 +23,12 @@ class AttachIT {
                 hold job --cores 1 --mem 64M
                 place $(<job.pid) >job.place
                 export -f place
-                attempt worker jobfence attach job -- bash -c 'place $$ >worker.place; echo $JOBFENCE_JOB_ID; exit 7'
+                attempt worker jobfence attach job -- bash -c 'place $$ >worker.place; echo $JOBFENCE_JOB_ID $OMP_NUM_THREADS; exit 7'
                 finish job
                 """);
         assertThat(result.file("worker.status")).isEqualTo("7");
         assertThat(result.file("worker.place")).isEqualTo(result.file("job.place"));
-        assertThat(result.stdout()).isEqualTo("job\n");
+        assertThat(result.stdout()).isEqualTo("job 1\n");
         Jobs.assertSucceeded(result, "job");
     }
 

@@ -16,7 +16,8 @@ final class Jobs {
             submit() {
               mkfifo $1.fifo
               jobfence run --id $1 --report $1.report.json "${@:2}" -- ${under-} sh -c \\
-                'echo $PPID >$0.parent; echo $$ >$0.pid; read -r _ <$0.fifo; eval "$1"' $1 "${afterwards:-true}" 2>$1.err &
+                'exec 9<>$0.fifo; echo $PPID >$0.parent; echo $$ >$0.pid; read -r _ <&9; eval "$1"' \\
+                $1 "${afterwards:-true}" 2>$1.err &
               echo $! >$1.front
             }
             has_started() { [[ -s $1.pid ]] || ended $(<$1.front); }
@@ -26,7 +27,8 @@ final class Jobs {
             enqueue() { submit "$@" --wait; await has_queued $1; }
             # collect ID: waits for the job's jobfence, and leaves its status in ID.status.
             collect() { local status=0; wait $(<$1.front) || status=$?; echo $status >$1.status; }
-            finish() { local id; for id; do started $id; echo >$id.fifo; collect $id; done; }
+            # Opened both ways, the fifo does not block if the job has died.
+            finish() { local id; for id; do started $id; echo 1<>$id.fifo; collect $id; done; }
             # attempt NAME COMMAND...: leaves the status in NAME.status and the messages in NAME.err.
             attempt() { local status=0; "${@:2}" 2>$1.err || status=$?; echo $status >$1.status; }
             allowed() { sed -n "s/^$1_allowed_list:\\t//p" /proc/$2/status; }
