@@ -28,7 +28,7 @@ final class Jobs {
             # collect ID: waits for the job's jobfence, and leaves its status in ID.status.
             collect() { local status=0; wait $(<$1.front) || status=$?; echo $status >$1.status; }
             # Opened both ways, the fifo does not block if the job has died.
-            finish() { local id; for id; do started $id; echo 1<>$id.fifo; collect $id; done; }
+            finish() { local id; for id; do started $id; echo 8<>$id.fifo >&8; collect $id; done; }
             # attempt NAME COMMAND...: leaves the status in NAME.status and the messages in NAME.err.
             attempt() { local status=0; "${@:2}" 2>$1.err || status=$?; echo $status >$1.status; }
             allowed() { sed -n "s/^$1_allowed_list:\\t//p" /proc/$2/status; }
