@@ -114,6 +114,7 @@ all_memory_but() {
 }
 
 end_script() {
+  if (($? != 0)) && in_guest; then ps -N --ppid 2 -o pid,ppid,stat,time,wchan:20,cgroup:80,args >processes; fi
   if [[ $agent ]]; then stop_agent TERM; fi
   if [[ -e $JOBFENCE_STATE_DIR/accounting.jsonl ]]; then mv "$JOBFENCE_STATE_DIR"/accounting.jsonl* .; fi
 }
