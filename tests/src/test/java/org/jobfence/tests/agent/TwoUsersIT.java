@@ -64,17 +64,20 @@ class TwoUsersIT {
         }
         assertThat(run.result().has("ran")).isFalse();
         run.assertRefused("capture", "is not yours");
-        Json view = Json.parse(run.output("view"));
-        for (String job : List.of("/jobs/0", "/jobs/1", "/jobs/2")) {
-            boolean others = view.whole(job + "/uid") != 61002;
-            assertThat(view.isNull(job + "/command")).isEqualTo(others);
-            assertThat(view.isNull(job + "/usage/memory_bytes")).isEqualTo(others);
-        }
+        assertUseIsShownOnlyFor(61002, Json.parse(run.output("view")));
 
         run.assertSucceeded("own-suspend", "own-resume", "root-suspend", "root-resume", "root-attach", "root-kill");
         run.assertRefused("undo", "suspended by root");
         assertThat(run.output("root-attach")).contains("/jobfence-a");
         run.assertEnded("b", 143, "cancelled");
+    }
+
+    private static void assertUseIsShownOnlyFor(int uid, Json view) {
+        for (String job : List.of("/jobs/0", "/jobs/1", "/jobs/2")) {
+            boolean others = view.whole(job + "/uid") != uid;
+            assertThat(view.isNull(job + "/command")).isEqualTo(others);
+            assertThat(view.isNull(job + "/usage/memory_bytes")).isEqualTo(others);
+        }
     }
 
     @On(V2)

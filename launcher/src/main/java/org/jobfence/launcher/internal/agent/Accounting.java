@@ -52,7 +52,8 @@ final class Accounting {
     void append(Verdict verdict, Supplier<JsonObject> report) {
         Entry entry = verdict.entry();
         // An agent that dies between a record and the job's removal leaves its successor to end that job again.
-        if (verdict.findings().samplingGap() && recordedEarlier.contains(entry.layout().name())) {
+        if (verdict.findings().samplingGap()
+                && recordedEarlier.contains(entry.layout().name())) {
             return;
         }
         JsonObject record = report.get()
