@@ -55,7 +55,8 @@ public final class Custody implements Watch.Listener {
             watch();
             lookForFront();
         } else {
-            watch().parentLost("its jobfence process ended while no agent was running, so the job may have ended by itself");
+            watch().parentLost(
+                            "its jobfence process ended while no agent was running, so the job may have ended by itself");
         }
     }
 
