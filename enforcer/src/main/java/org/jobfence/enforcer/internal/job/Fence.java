@@ -87,7 +87,7 @@ public final class Fence implements AutoCloseable {
         // A program that uses the Java API is its own front, and has other children.
         reaper = holder.front().isSame(holder.enforcer()) ? Optional.empty() : Optional.of(holder.front());
         Optional<Freezer> cgroupFreezer = layout.dir(Controller.FREEZER)
-                .filter(dir -> !dir.isV2() || dir.has(FreezerV2.FILE))
+                .filter(dir -> !dir.isV2() || !dir.exists() || dir.has(FreezerV2.FILE))
                 .map(dir -> dir.isV2() ? new FreezerV2(dir) : new FreezerV1(dir));
         tree = layout.dirs().isEmpty()
                 ? Optional.of(new ProcessTree(reaper, holder.enforcer().pid()))
