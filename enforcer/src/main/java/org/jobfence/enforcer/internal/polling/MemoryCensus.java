@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessStat;
 import org.jobfence.enforcer.internal.kernel.Processes;
@@ -16,7 +17,8 @@ import org.jobfence.numa.Bytes;
 
 /** Each process's share of a job's memory, from /proc. Jobs are killed on its sum, so where in doubt it counts less. */
 final class MemoryCensus {
-    private static final Duration LONGEST_VFORK = Duration.ofSeconds(5);
+    // Long enough for a parent that has called vfork to be seen waiting.
+    private static final Duration JUST_FORKED = Duration.ofMillis(250);
 
     private final Map<Integer, Moment> forkedAt = new HashMap<>();
 
@@ -47,15 +49,26 @@ final class MemoryCensus {
             }
             whole.put(pid, share.get());
             // Between vfork and exec a child shows its parent's memory again, which we may not have been able to read.
-            boolean mayBorrow = stat.filter(ProcessStat::forkedWithoutExec).isPresent()
-                    && pids.contains(stat.get().parent())
-                    && !forkedAt.computeIfAbsent(pid, first -> Moment.now()).isOlderThan(LONGEST_VFORK);
+            boolean mayBorrow = stat.filter(
+                            child -> child.forkedWithoutExec() && pids.contains(child.parent()) && mayBeVforked(child))
+                    .isPresent();
             shares.add(
                     mayBorrow ? share.get().beyond(whole.getOrDefault(stat.get().parent(), share.get())) : share.get());
         }
         // Processes whose page tables are closed to us may all share the same pages.
         undivided.stream().max(Comparator.comparing(Share::total)).ifPresent(shares::add);
         return shares;
+    }
+
+    /** The child is looked at again last, since its parent stops waiting when it execs. */
+    private boolean mayBeVforked(ProcessStat child) {
+        return !forkedAt.computeIfAbsent(child.id().pid(), first -> Moment.now())
+                        .isOlderThan(JUST_FORKED)
+                || Processes.threads(child.parent()).stream()
+                        .anyMatch(thread -> KernelFiles.read(Processes.file(child.parent(), "task/" + thread + "/stat"))
+                                .filter(line -> line.startsWith(") D", line.lastIndexOf(')')))
+                                .isPresent())
+                || child.id().stat().filter(ProcessStat::forkedWithoutExec).isEmpty();
     }
 
     private static Optional<Share> resident(int pid) {
