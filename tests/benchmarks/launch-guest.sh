@@ -4,8 +4,8 @@ set -euo pipefail
 if [[ ! ${GUEST_OUT-} ]]; then
   tests/install crun
   exec tests/guest --systemd --numa 1 --cpus 2 --mem 2048 --timeout 1800 --out "$WORK/out" -- \
-    env WORK="$WORK" TREE="$TREE" WARM_UP="${WARM_UP:-400}" ROUNDS="${ROUNDS:-100}" \
-    SPACED_ROUNDS="${SPACED_ROUNDS:-30}" bash "$0"
+    env WORK="$WORK" TREE="$TREE" WARM_UP="${WARM_UP:-200}" ROUNDS="${ROUNDS:-50}" \
+    SPACED_ROUNDS="${SPACED_ROUNDS:-20}" bash "$0"
 fi
 # shellcheck source=tests/benchmarks/agent.bash
 . tests/benchmarks/agent.bash

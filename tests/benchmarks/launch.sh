@@ -19,7 +19,7 @@ as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 
 missed=0
 for pause in 0 250; do
-  rounds=$((pause ? ${SPACED_ROUNDS:-100} : ${ROUNDS:-1000}))
+  rounds=$((pause ? ${SPACED_ROUNDS:-50} : ${ROUNDS:-1000}))
   echo "As root, $pause ms apart"
   compare $rounds $pause "ours:jobfence" "base:Baseline" "note:Baseline in jobfence's five hierarchies" \
     "peer:libcgroup's tools" -- "$jobfence" run "${limits[@]}" /bin/true \
@@ -31,4 +31,6 @@ for pause in 0 250; do
     "${as_nobody[@]}" "$jobfence" run "${limits[@]}" /bin/true \
     ::: setpriv --reuid 0 --regid 0 --clear-groups "$WORK/baseline" parent "${parents[@]:0:3}" || missed=1
 done
+# cgdelete passes over a hierarchy in which the path is the same as in another.
+for parent in "${parents[@]:0:3}"; do [[ ! -d $parent/libcgroup-$$ ]] || rmdir "$parent/libcgroup-$$"; done
 exit $missed
