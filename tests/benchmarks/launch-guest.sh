@@ -13,11 +13,15 @@ start_agent
 warm_up "$WARM_UP"
 
 parent=/sys/fs/cgroup/baseline
-mkdir $parent "$state/bundle"
+mkdir -p $parent "$state/bundle/root/"{usr,proc}
+ln -s usr/{bin,lib,lib64} "$state/bundle/root"
 echo +memory +cpuset +pids | tee /sys/fs/cgroup/cgroup.subtree_control >$parent/cgroup.subtree_control
 # The least container that crun makes: the limits, and no namespace but that for its mounts.
 cat >"$state/bundle/config.json" <<END
-{"ociVersion": "1.0.0", "root": {"path": "/"}, "process": {"args": ["/bin/true"], "cwd": "/", "user": {"uid": 0, "gid": 0}},
+{"ociVersion": "1.0.0", "root": {"path": "root"}, "process": {"args": ["/bin/true"], "cwd": "/", "user": {"uid": 0, "gid": 0}},
+ "mounts": [{"destination": "/proc", "type": "proc", "source": "proc"},
+  {"destination": "/usr", "type": "bind", "source": "/usr", "options": ["bind", "ro"]},
+  {"destination": "/dev", "type": "tmpfs", "source": "tmpfs"}],
  "linux": {"cgroupsPath": "/baseline/crun", "namespaces": [{"type": "mount"}],
   "resources": {"memory": {"limit": 67108864}, "cpu": {"cpus": "0", "mems": "0"}, "pids": {"limit": 100}}}}
 END
@@ -28,6 +32,6 @@ for pause in 0 250; do
   compare $((pause ? SPACED_ROUNDS : ROUNDS)) $pause "ours:jobfence" "base:Baseline" "peer:systemd-run --scope" "peer:crun run" -- \
     "$jobfence" run "${limits[@]}" /bin/true ::: "$WORK/baseline" self $parent $parent $parent \
     ::: systemd-run --scope --quiet -p MemoryMax=64M -p AllowedCPUs=0 -p TasksMax=100 /bin/true \
-    ::: crun run --no-pivot --bundle "$state/bundle" bench || missed=1
+    ::: crun run --bundle "$state/bundle" bench || missed=1
 done
 exit $missed
