@@ -4,7 +4,7 @@ set -euo pipefail
 if [[ ! ${GUEST_OUT-} ]]; then
   tests/install crun
   exec tests/guest --systemd --numa 1 --cpus 2 --mem 2048 --timeout 1800 --out "$WORK/out" -- \
-    env WORK="$WORK" TREE="$TREE" WARM_UP="${WARM_UP:-200}" ROUNDS="${ROUNDS:-50}" \
+    env WORK="$WORK" TREE="$TREE" WARM_UP="${WARM_UP:-500}" ROUNDS="${ROUNDS:-50}" \
     SPACED_ROUNDS="${SPACED_ROUNDS:-20}" bash "$0"
 fi
 # shellcheck source=tests/benchmarks/agent.bash
@@ -33,5 +33,12 @@ for pause in 0 250; do
     "$jobfence" run "${limits[@]}" /bin/true ::: "$WORK/baseline" self $parent $parent $parent \
     ::: systemd-run --scope --quiet -p MemoryMax=64M -p AllowedCPUs=0 -p TasksMax=100 /bin/true \
     ::: crun run --bundle "$state/bundle" bench || missed=1
+done
+for option in nsdelegate favordynmods; do
+  mount -o remount,$option /sys/fs/cgroup
+  echo "As another user, 250 ms apart, with the mount option $option"
+  compare "$SPACED_ROUNDS" 250 "ours:jobfence" "base:Baseline that moves another pid" -- \
+    setpriv --reuid 65534 --regid 65534 --clear-groups "$jobfence" run "${limits[@]}" /bin/true \
+    ::: setpriv --reuid 0 --regid 0 --clear-groups "$WORK/baseline" parent $parent $parent $parent || missed=1
 done
 exit $missed

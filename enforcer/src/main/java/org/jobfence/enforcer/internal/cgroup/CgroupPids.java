@@ -15,9 +15,10 @@ public record CgroupPids(CgroupDir dir, Settings settings) implements PidsContro
     @Override
     public long refusedForks() {
         // Most kernels count a refusal where the fork was tried, whichever limit refused it.
-        long refused = Math.max(refusedIn(dir), refusedIn(dir.child(CgroupDir.LEAF)));
-        boolean belowOwnLimit = dir.number("pids.peak").orElse(Long.MAX_VALUE)
-                < dir.number("pids.max").orElse(0);
+        long refused = Math.max(refusedIn(dir), dir.isV2() ? refusedIn(dir.child(CgroupDir.LEAF)) : 0);
+        boolean belowOwnLimit = refused > 0
+                && dir.number("pids.peak").orElse(Long.MAX_VALUE)
+                        < dir.number("pids.max").orElse(0);
         return belowOwnLimit ? 0 : refused;
     }
 

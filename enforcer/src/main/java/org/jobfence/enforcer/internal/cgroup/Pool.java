@@ -19,7 +19,7 @@ import org.jobfence.numa.Bytes;
  */
 public final class Pool implements Siting {
     private final String name;
-    private final Map<String, Site> v1Sites = new HashMap<>();
+    private final Map<List<String>, Site> v1Sites = new HashMap<>();
     private Mounts mounts = Mounts.read();
     private Optional<CgroupDir> dir = Optional.empty();
     private Optional<Site> inside = Optional.empty();
@@ -83,7 +83,7 @@ public final class Pool implements Siting {
 
     @Override
     public Site look(int callerPid, boolean mayEscape) {
-        String cgroups = KernelFiles.read(Processes.file(callerPid, "cgroup")).orElse("");
+        List<String> cgroups = KernelFiles.lines(Processes.file(callerPid, "cgroup"));
         Site known = v1Sites.get(cgroups);
         if (known != null) {
             return known;
@@ -99,7 +99,8 @@ public final class Pool implements Siting {
             return site;
         }
         CgroupDir pool = dir.get();
-        Optional<CgroupDir> own = mounts.locate(callerPid).memory();
+        Mounts.Position position = mounts.locate(cgroups);
+        Optional<CgroupDir> own = position.memory();
         if (own.isEmpty() || survey.escape(own.get(), pool).isPresent() || !mayTake(own.get(), pool)) {
             return survey.look();
         }
@@ -109,8 +110,7 @@ public final class Pool implements Siting {
                     Survey.siteAt(Site.Kind.POOL, pool, pool.parent().orElse(pool))));
             parents.putAll(inside.orElseThrow().parents());
             // Controllers that are bound to v1 on a hybrid host.
-            mounts.locate(callerPid)
-                    .v1()
+            position.v1()
                     .forEach((controller, outer) ->
                             parents.compute(controller, (same, pooled) -> outer.isWritable() ? outer : pooled));
         } else {

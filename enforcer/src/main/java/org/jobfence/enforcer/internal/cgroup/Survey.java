@@ -134,7 +134,7 @@ final class Survey {
 
     /** Describes what a job would escape by going from its caller's cgroup to one below the destination. */
     Optional<String> escape(CgroupDir own, CgroupDir destination) {
-        for (CgroupDir left : own.lineage()) {
+        for (CgroupDir left : own.toString().contains(CgroupDir.FENCE_PREFIX) ? own.lineage() : List.<CgroupDir>of()) {
             if (left.isFence() && !destination.path().startsWith(left.path())) {
                 return Optional.of("the fence " + left.name());
             }

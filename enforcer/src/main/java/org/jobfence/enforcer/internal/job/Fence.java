@@ -148,7 +148,7 @@ public final class Fence implements AutoCloseable {
         }
         track(member);
         // Joining a cpuset can reset the affinity, so this comes second.
-        for (int thread : Processes.threads(pid)) {
+        for (int thread : member.attachedBy().isEmpty() ? List.of(pid) : Processes.threads(pid)) {
             try {
                 Processes.setAffinity(thread, cpus);
             } catch (KernelException failure) {

@@ -43,6 +43,7 @@ public final class Watch {
     private @Nullable Moment endedAt;
     private @Nullable Set<Integer> survivors;
     private boolean draining;
+    private boolean endedAlone;
     private boolean concluded;
     private int leftovers;
 
@@ -83,9 +84,11 @@ public final class Watch {
         ending = how;
         reapedCpu = cpuReaped;
         endedAt = new Moment(Moment.now().nanos() - (job.wasAdopted() ? ago.toNanos() : 0));
+        boolean empty = job.fence().members.seemsEmpty();
         examineMemory(how.exitCode() == 128 + Signal.KILL.number());
-        if (!draining && job.fence().members.seemsEmpty()) {
+        if (!draining && empty) {
             draining = true;
+            endedAlone = true;
             deadlines.cancel();
             survivors = Set.of();
         } else if (!draining) {
@@ -202,7 +205,8 @@ public final class Watch {
         concluded = true;
         sampler.stop();
         checkFence();
-        firstOomKill = judge.examine(false);
+        // With no process left, nothing can have been killed since the main one ended.
+        firstOomKill = endedAlone ? firstOomKill : judge.examine(false);
         Entry entry = job.refresh();
         Findings findings = new Findings(
                 firstOomKill,

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.grack.nanojson.JsonParser;
 import com.grack.nanojson.JsonParserException;
 import com.grack.nanojson.JsonWriter;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -27,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * case, and what is unknown as null. Reading a missing or mistyped key throws {@link IllegalArgumentException}.
  */
 public final class JsonObject {
+    private static final int USUAL_LINE = 2560;
+
     private final Map<String, @Nullable Object> values = new LinkedHashMap<>();
 
     public static JsonObject parse(byte[] json) throws IOException {
@@ -52,8 +55,11 @@ public final class JsonObject {
         return this;
     }
 
-    public String toLine() {
-        return JsonWriter.string(values) + "\n";
+    public byte[] toLine() {
+        ByteArrayOutputStream line = new ByteArrayOutputStream(USUAL_LINE);
+        JsonWriter.on(line).object(values).done();
+        line.write('\n');
+        return line.toByteArray();
     }
 
     public String toIndented() {
@@ -149,7 +155,9 @@ public final class JsonObject {
     }
 
     private static @Nullable Object plain(@Nullable Object value) {
-        if (value instanceof Optional<?> optional) {
+        if (value == null || value instanceof String || value instanceof Number) {
+            return value;
+        } else if (value instanceof Optional<?> optional) {
             return plain(optional.orElse(null));
         } else if (value instanceof OptionalLong number) {
             return number.isPresent() ? number.getAsLong() : null;

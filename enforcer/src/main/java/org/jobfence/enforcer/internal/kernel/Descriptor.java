@@ -9,6 +9,8 @@ public final class Descriptor implements AutoCloseable {
     static final int CLOSE_ON_EXEC = 0x80000;
     static final int NON_BLOCKING = 0x800;
     private static final int WRITE_ONLY = 1;
+    private static final int CREATE = 0x40;
+    private static final int TRUNCATE = 0x200;
     private static final int SET_DESCRIPTOR_FLAGS = 2;
     private static final int SET_STATUS_FLAGS = 4;
     private static final int LOCK_WITHOUT_WAITING = 2 | 4;
@@ -27,12 +29,16 @@ public final class Descriptor implements AutoCloseable {
         return open(path, WRITE_ONLY);
     }
 
+    static Descriptor forOverwriting(Path path) throws KernelException {
+        return open(path, WRITE_ONLY | CREATE | TRUNCATE);
+    }
+
     public static Descriptor eventCounter() throws KernelException {
         return new Descriptor((int) Libc.check(Libc.eventfd(0, CLOSE_ON_EXEC | NON_BLOCKING), "create", "an eventfd"));
     }
 
     private static Descriptor open(Path path, int flags) throws KernelException {
-        return new Descriptor((int) Libc.check(Libc.open(Libc.text(path), flags | CLOSE_ON_EXEC, 0), "open", path));
+        return new Descriptor((int) Libc.check(Libc.open(Libc.text(path), flags | CLOSE_ON_EXEC, 0644), "open", path));
     }
 
     public int number() {

@@ -54,7 +54,7 @@ public final class EventLoop implements AutoCloseable {
 
     public void run() {
         while (!stopped) {
-            int ready = Libc.epollWait(epoll.number(), events.array(), BATCH, millisToNextTimer());
+            int ready = Libc.epoll_wait(epoll.number(), events.array(), BATCH, millisToNextTimer());
             for (int i = 0; i < ready; i++) {
                 Watched watch = watched.get(events.getLong((i + 1) * EVENT_SIZE - Long.BYTES));
                 if (watch != null) {
@@ -113,7 +113,7 @@ public final class EventLoop implements AutoCloseable {
         private int control(int operation, int readiness) {
             ByteBuffer event = ByteBuffer.allocate(EVENT_SIZE).order(ByteOrder.nativeOrder());
             event.putInt(0, readiness).putLong(EVENT_SIZE - Long.BYTES, key);
-            return Libc.epollCtl(epoll.number(), operation, descriptor.number(), event.array());
+            return Libc.epoll_ctl(epoll.number(), operation, descriptor.number(), event.array());
         }
     }
 

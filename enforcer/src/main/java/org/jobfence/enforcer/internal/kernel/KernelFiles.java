@@ -3,9 +3,6 @@ package org.jobfence.enforcer.internal.kernel;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
-import java.io.FileInputStream;
-import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,23 +20,31 @@ public final class KernelFiles {
 
     /** Returns the file's text without surrounding space, or nothing if it cannot be read. */
     public static Optional<String> read(Path file) {
-        try (InputStream in = new FileInputStream(file.toFile())) {
-            byte[] start = new byte[SHORT_FILE];
-            int size = Math.max(0, in.read(start));
-            // The kernel fills a read for as long as whole lines fit, so one that is half empty was the last.
-            if (size < SHORT_FILE / 2) {
-                return Optional.of(new String(start, 0, size, UTF_8).trim());
-            }
-            ByteArrayOutputStream text = new ByteArrayOutputStream();
-            byte[] buffer = new byte[PAGE];
-            text.write(start, 0, size);
-            for (int count = in.read(buffer); count > 0; count = in.read(buffer)) {
-                text.write(buffer, 0, count);
-            }
-            return Optional.of(text.toString(UTF_8).trim());
-        } catch (IOException gone) {
+        int descriptor = Libc.open(Libc.text(file), Descriptor.CLOSE_ON_EXEC, 0);
+        if (descriptor < 0) {
             return Optional.empty();
         }
+        try {
+            return readToEnd(descriptor).map(String::trim);
+        } finally {
+            Libc.close(descriptor);
+        }
+    }
+
+    private static Optional<String> readToEnd(int descriptor) {
+        byte[] buffer = new byte[SHORT_FILE];
+        long size = Libc.read(descriptor, buffer, buffer.length);
+        // The kernel fills a read for as long as whole lines fit, so one that is half empty was the last.
+        if (size < SHORT_FILE / 2) {
+            return size < 0 ? Optional.empty() : Optional.of(new String(buffer, 0, (int) size, UTF_8));
+        }
+        ByteArrayOutputStream text = new ByteArrayOutputStream(PAGE);
+        while (size > 0) {
+            text.write(buffer, 0, (int) size);
+            buffer = buffer.length < PAGE ? new byte[PAGE] : buffer;
+            size = Libc.read(descriptor, buffer, buffer.length);
+        }
+        return size < 0 ? Optional.empty() : Optional.of(text.toString(UTF_8));
     }
 
     public static List<String> lines(Path file) {
@@ -89,6 +94,27 @@ public final class KernelFiles {
     /** Tells whether the folder is gone afterwards. */
     public static boolean removeFolder(Path folder) {
         return Libc.rmdir(Libc.text(folder)) == 0 || Libc.errno() == KernelException.ENOENT;
+    }
+
+    /** Replaces a file of our own, on a path that is text, so that a reader finds all of it or none. */
+    public static void replace(Path file, Path temporary, byte[] contents) throws KernelException {
+        try (Descriptor out = Descriptor.forOverwriting(temporary)) {
+            for (byte[] rest = contents; rest.length > 0; ) {
+                long written = Libc.check(Libc.write(out.number(), rest, rest.length), "write", temporary);
+                rest = Arrays.copyOfRange(rest, (int) written, rest.length);
+            }
+            Libc.check(Libc.rename(Libc.text(temporary), Libc.text(file)), "replace", file);
+        } catch (KernelException failure) {
+            Libc.unlink(Libc.text(temporary));
+            throw failure;
+        }
+    }
+
+    /** Being gone already counts as done. */
+    public static void remove(Path file) throws KernelException {
+        if (Libc.unlink(Libc.text(file)) < 0 && Libc.errno() != KernelException.ENOENT) {
+            throw new KernelException("remove " + file, Libc.errno());
+        }
     }
 
     public static boolean isWritable(Path path) {

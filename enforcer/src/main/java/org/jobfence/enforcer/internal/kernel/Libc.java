@@ -8,39 +8,38 @@ import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import org.jspecify.annotations.Nullable;
 
-/** The C calls that Java lacks. Each is looked up when first made: a proxy or a direct mapping slows the start. */
+/**
+ * The C calls that Java lacks. Those that every launch makes many times are mapped directly. The rest are looked up when
+ * first made, since each mapping slows the start of a private enforcer.
+ */
 final class Libc {
     private static final NativeLibrary LIBRARY = NativeLibrary.getInstance(Platform.C_LIBRARY_NAME);
 
+    static {
+        Native.register(Libc.class, LIBRARY);
+    }
+
     private Libc() {}
 
-    static int open(byte[] path, int flags, int mode) {
-        return callForInt("open", path, flags, mode);
-    }
+    static native int open(byte[] path, int flags, int mode);
 
-    static int close(int descriptor) {
-        return callForInt("close", descriptor);
-    }
+    static native int close(int descriptor);
 
-    static long read(int descriptor, byte[] buffer, long size) {
-        return callForLong("read", descriptor, buffer, size);
-    }
+    static native long read(int descriptor, byte[] buffer, long size);
 
     static long pread(int descriptor, byte[] buffer, long size, long offset) {
         return callForLong("pread", descriptor, buffer, size, offset);
     }
 
-    static long write(int descriptor, byte[] buffer, long size) {
-        return callForLong("write", descriptor, buffer, size);
-    }
+    static native long write(int descriptor, byte[] buffer, long size);
 
-    static int mkdir(byte[] path, int mode) {
-        return callForInt("mkdir", path, mode);
-    }
+    static native int mkdir(byte[] path, int mode);
 
-    static int rmdir(byte[] path) {
-        return callForInt("rmdir", path);
-    }
+    static native int rmdir(byte[] path);
+
+    static native int unlink(byte[] path);
+
+    static native int rename(byte[] from, byte[] to);
 
     static int access(byte[] path, int mode) {
         return callForInt("access", path, mode);
@@ -50,37 +49,23 @@ final class Libc {
         return callForLong("getxattr", path, name, value, size);
     }
 
-    static int flock(int descriptor, int operation) {
-        return callForInt("flock", descriptor, operation);
-    }
+    static native int flock(int descriptor, int operation);
 
-    static int futimens(int descriptor, long[] times) {
-        return callForInt("futimens", descriptor, times);
-    }
+    static native int futimens(int descriptor, long[] times);
 
-    static int eventfd(int initial, int flags) {
-        return callForInt("eventfd", initial, flags);
-    }
+    static native int eventfd(int initial, int flags);
 
     static int epollCreate1(int flags) {
         return callForInt("epoll_create1", flags);
     }
 
-    static int epollCtl(int epoll, int operation, int descriptor, byte[] event) {
-        return callForInt("epoll_ctl", epoll, operation, descriptor, event);
-    }
+    static native int epoll_ctl(int epoll, int operation, int descriptor, byte[] event);
 
-    static int epollWait(int epoll, byte[] events, int count, int millis) {
-        return callForInt("epoll_wait", epoll, events, count, millis);
-    }
+    static native int epoll_wait(int epoll, byte[] events, int count, int millis);
 
-    static long recvmsg(int socket, Pointer message, int flags) {
-        return callForLong("recvmsg", socket, message, flags);
-    }
+    static native long recvmsg(int socket, Pointer message, int flags);
 
-    static long sendmsg(int socket, Pointer message, int flags) {
-        return callForLong("sendmsg", socket, message, flags);
-    }
+    static native long sendmsg(int socket, Pointer message, int flags);
 
     static int socket(int domain, int type) {
         return callForInt("socket", domain, type, 0);
@@ -98,9 +83,7 @@ final class Libc {
         return callForInt("listen", socket, backlog);
     }
 
-    static int accept4(int socket, int flags) {
-        return callForInt("accept4", socket, null, null, flags);
-    }
+    static native int accept4(int socket, long noAddress, long noSize, int flags);
 
     static int fcntl(int descriptor, int command, int value) {
         return callForInt("fcntl", descriptor, command, value);
@@ -110,21 +93,13 @@ final class Libc {
         return callForInt("signalfd", -1, signals, flags);
     }
 
-    static int getsockopt(int socket, int level, int name, int[] value, int[] size) {
-        return callForInt("getsockopt", socket, level, name, value, size);
-    }
+    static native int getsockopt(int socket, int level, int name, int[] value, int[] size);
 
-    static int setsockopt(int socket, int level, int name, int[] value, int size) {
-        return callForInt("setsockopt", socket, level, name, value, size);
-    }
+    static native int setsockopt(int socket, int level, int name, int[] value, int size);
 
-    static int schedSetaffinity(int thread, long size, long[] mask) {
-        return callForInt("sched_setaffinity", thread, size, mask);
-    }
+    static native int sched_setaffinity(int thread, long size, long[] mask);
 
-    static int schedGetaffinity(int thread, long size, long[] mask) {
-        return callForInt("sched_getaffinity", thread, size, mask);
-    }
+    static native int sched_getaffinity(int thread, long size, long[] mask);
 
     static int prlimit(int pid, int resource, long @Nullable [] wanted, long @Nullable [] before) {
         return callForInt("prlimit", pid, resource, wanted, before);

@@ -70,7 +70,7 @@ public final class ListeningSocket implements AutoCloseable {
 
     /** Returns the next connection, if one is waiting. */
     public Optional<Descriptor> accept() throws KernelException {
-        int number = Libc.accept4(descriptor.number(), Descriptor.CLOSE_ON_EXEC);
+        int number = Libc.accept4(descriptor.number(), 0, 0, Descriptor.CLOSE_ON_EXEC);
         if (number < 0 && Libc.errno() == KernelException.EAGAIN) {
             return Optional.empty();
         }

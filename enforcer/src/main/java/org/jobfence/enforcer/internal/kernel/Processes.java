@@ -55,7 +55,7 @@ public final class Processes {
     public static IdSet affinity(int thread) throws KernelException {
         long[] mask = new long[AFFINITY_WORDS];
         Libc.check(
-                Libc.schedGetaffinity(thread, (long) mask.length * Long.BYTES, mask),
+                Libc.sched_getaffinity(thread, (long) mask.length * Long.BYTES, mask),
                 "read the CPUs of process",
                 thread);
         return IdSet.fromMask(mask);
@@ -63,7 +63,7 @@ public final class Processes {
 
     public static void setAffinity(int thread, IdSet cpus) throws KernelException {
         long[] mask = cpus.toMask();
-        Libc.check(Libc.schedSetaffinity(thread, (long) mask.length * Long.BYTES, mask), "pin the job to CPUs", cpus);
+        Libc.check(Libc.sched_setaffinity(thread, (long) mask.length * Long.BYTES, mask), "pin the job to CPUs", cpus);
     }
 
     /** Lowers the CPU time that the process, and each one it starts, may use. */

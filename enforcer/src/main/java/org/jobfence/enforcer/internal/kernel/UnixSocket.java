@@ -28,6 +28,7 @@ public final class UnixSocket implements AutoCloseable {
     private static final ThreadLocal<Memory> BLOCK = ThreadLocal.withInitial(() -> new Memory(DATA_AT + CHUNK));
 
     private final Descriptor descriptor;
+    private final Peer peer;
 
     /** A process as the kernel names it. */
     public record Peer(int pid, int uid) {}
@@ -39,19 +40,20 @@ public final class UnixSocket implements AutoCloseable {
         this.descriptor = descriptor;
         Libc.check(
                 Libc.setsockopt(descriptor.number(), SOL_SOCKET, SO_PASSCRED, new int[] {1}, 4), "set up", "a socket");
+        int[] credentials = new int[3];
+        Libc.check(
+                Libc.getsockopt(descriptor.number(), SOL_SOCKET, SO_PEERCRED, credentials, new int[] {12}),
+                "identify",
+                "the caller");
+        peer = new Peer(credentials[0], credentials[1]);
     }
 
     public Descriptor descriptor() {
         return descriptor;
     }
 
-    public Peer peer() throws KernelException {
-        int[] credentials = new int[3];
-        Libc.check(
-                Libc.getsockopt(descriptor.number(), SOL_SOCKET, SO_PEERCRED, credentials, new int[] {12}),
-                "identify",
-                "the caller");
-        return new Peer(credentials[0], credentials[1]);
+    public Peer peer() {
+        return peer;
     }
 
     /** Returns what has arrived, perhaps no bytes; nothing once the peer is gone. */

@@ -13,6 +13,7 @@ import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jspecify.annotations.Nullable;
 
@@ -149,7 +150,7 @@ public final class Ledger {
 
         public void put(Entry entry) throws IOException {
             try {
-                AtomicFile.write(
+                KernelFiles.replace(
                         folder.resolve(entry.key().fileName()),
                         folder.resolve(TEMPORARY),
                         EntryJson.write(entry).toLine());
@@ -165,7 +166,7 @@ public final class Ledger {
         }
 
         public void remove(JobKey key) throws IOException {
-            Files.deleteIfExists(folder.resolve(key.fileName()));
+            KernelFiles.remove(folder.resolve(key.fileName()));
             if (cache != null) {
                 cache.remove(key);
             }

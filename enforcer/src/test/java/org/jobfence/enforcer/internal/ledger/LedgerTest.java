@@ -1,6 +1,5 @@
 package org.jobfence.enforcer.internal.ledger;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -41,7 +40,7 @@ class LedgerTest {
         assertThat(entry.layout().dir(Controller.MEMORY).map(CgroupDir::version))
                 .contains(Mechanism.CGROUP_V2);
         assertThat(entry.wallTime(new Moment(9_000_000_000_000_000L))).isEqualTo(Duration.ofMillis(5500));
-        JsonObject again = JsonObject.parse(EntryJson.write(entry).toLine().getBytes(UTF_8));
+        JsonObject again = JsonObject.parse(EntryJson.write(entry).toLine());
         assertThat(again.keys()).containsAll(stored.keys());
         assertThat(EntryJson.write(EntryJson.read(again)).toLine())
                 .isEqualTo(EntryJson.write(entry).toLine());
@@ -54,9 +53,9 @@ class LedgerTest {
         Ledger ledger = Ledger.open(Optional.of(state));
         Path later = Files.writeString(
                 ledger.folder().resolve("later.json"),
-                formatOne().put("format", 2).toLine());
+                formatOne().put("format", 2).toIndented());
         Files.writeString(
-                ledger.folder().resolve("root.json"), formatOne().toLine().replace("/jobfence-4711.1f", ""));
+                ledger.folder().resolve("root.json"), formatOne().toIndented().replace("/jobfence-4711.1f", ""));
         try (Ledger.Lock lock = ledger.lock()) {
             assertThat(lock.entries()).isEmpty();
             assertThat(String.join("\n", lock.unreadable())).contains("format 2", "is not a fence");

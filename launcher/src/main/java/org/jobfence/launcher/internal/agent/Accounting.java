@@ -1,7 +1,6 @@
 package org.jobfence.launcher.internal.agent;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -65,7 +64,7 @@ final class Accounting {
                         "ended_at",
                         Instant.ofEpochMilli(System.currentTimeMillis()).toString());
         try {
-            write(record.toLine().getBytes(UTF_8));
+            write(record.toLine());
         } catch (IOException failure) {
             journal.warning(
                     "record-lost",

@@ -1,7 +1,6 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,52 +17,15 @@ import org.jobfence.launcher.internal.config.SitePolicy;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.request.LimitOption;
 import org.jobfence.launcher.internal.request.Wish;
-import picocli.CommandLine;
-import picocli.CommandLine.Model.OptionSpec;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.ParseResult;
-import picocli.CommandLine.UnmatchedArgumentException;
 
 /** A command's parsed arguments. */
 final class Arguments {
-    // No option may be repeated, so they all lie within these. The job's own arguments can be a million.
-    private static final int MOST_PARSED = 128;
-
     private final Map<String, RawText> options;
     private final List<RawText> operands;
 
-    private Arguments(Map<String, RawText> options, List<RawText> operands) {
+    Arguments(Map<String, RawText> options, List<RawText> operands) {
         this.options = options;
         this.operands = operands;
-    }
-
-    /** Copies the values out, since the parser keeps them in itself and is used again. */
-    static Arguments parse(CommandLine parser, List<RawText> arguments) throws FenceException {
-        String[] head = new String[Math.min(arguments.size(), MOST_PARSED)];
-        for (int i = 0; i < head.length; i++) {
-            head[i] = arguments.get(i).bytes();
-        }
-        try {
-            ParseResult parsed = parser.parseArgs(head);
-            Map<String, RawText> options = new HashMap<>();
-            for (OptionSpec option : parsed.matchedOptions()) {
-                Object value = option.getValue();
-                options.put(option.longestName(), new RawText(String.valueOf(value)));
-            }
-            String[] matched = parsed.matchedPositionalValue(0, new String[0]);
-            return new Arguments(options, arguments.subList(head.length - matched.length, arguments.size()));
-        } catch (ParameterException mistake) {
-            List<String> near =
-                    mistake instanceof UnmatchedArgumentException unknown ? unknown.getSuggestions() : List.of();
-            String what = mistake instanceof UnmatchedArgumentException unknown
-                    ? (unknown.isUnknownOption() ? "there is no option " : "unexpected argument ")
-                            + new RawText(unknown.getUnmatched().get(0))
-                    : new RawText(String.valueOf(mistake.getMessage())).toString();
-            throw new FenceException(
-                    what + (near.isEmpty() ? "" : "; similar are " + String.join(", ", near)) + ". See "
-                            + parser.getCommandName() + " --help.",
-                    mistake);
-        }
     }
 
     boolean has(String option) {

@@ -17,7 +17,7 @@ public final class Commands {
     private static final List<String> NAMES =
             List.of("run", "explain", "status", "topology", "suspend", "resume", "kill", "attach", "doctor", "agent");
     // Building a parser takes longer than the rest of a launch through the agent.
-    private static final Map<String, CommandLine> PARSERS = new HashMap<>();
+    private static final Map<String, Parser> PARSERS = new HashMap<>();
 
     private Commands() {}
 
@@ -32,7 +32,7 @@ public final class Commands {
 
     /** Checks the arguments of {@code agent}, and returns its help if they ask for that. */
     public static Optional<String> agentHelp(List<RawText> arguments) throws FenceException {
-        return Arguments.parse(new CommandLine(syntax("agent")), arguments).has("--help")
+        return new Parser(syntax("agent")).parse(arguments).has("--help")
                 ? Optional.of(usage(syntax("agent")))
                 : Optional.empty();
     }
@@ -43,8 +43,8 @@ public final class Commands {
         if (!NAMES.contains(first)) {
             return overview(call, first, argv.size() > 2 ? argv.get(2).bytes().toLowerCase(Locale.ROOT) : "");
         }
-        Arguments arguments = Arguments.parse(
-                PARSERS.computeIfAbsent(first, name -> new CommandLine(syntax(name))), argv.subList(2, argv.size()));
+        Arguments arguments =
+                PARSERS.computeIfAbsent(first, name -> new Parser(syntax(name))).parse(argv.subList(2, argv.size()));
         if (arguments.has("--help")) {
             return printing(call, usage(syntax(first)));
         }

@@ -4,10 +4,11 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.KernelException;
-import org.jobfence.enforcer.internal.ledger.AtomicFile;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.RawText;
@@ -53,7 +54,14 @@ final class ReportFile {
     }
 
     void writeWithoutFront(String json) {
-        withTarget((target, temporary) -> AtomicFile.write(target, temporary, json));
+        withTarget((target, temporary) -> {
+            try {
+                Files.writeString(temporary, json, StandardOpenOption.CREATE_NEW);
+                Files.move(temporary, target, StandardCopyOption.ATOMIC_MOVE);
+            } finally {
+                Files.deleteIfExists(temporary);
+            }
+        });
     }
 
     /** Removes what a front that was killed in mid-write has left. */

@@ -1,0 +1,72 @@
+package org.jobfence.launcher.internal.command;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Reads the arguments of one command. Jobs often come in series with the same options, so the last are remembered. */
+final class Parser {
+    // No option may be repeated, so they all lie within these. The job's own arguments can be a million.
+    private static final int MOST_PARSED = 128;
+
+    private final CommandLine picocli;
+    private List<RawText> lastWords = List.of();
+    private @Nullable Map<String, RawText> lastOptions;
+
+    Parser(CommandSpec syntax) {
+        picocli = new CommandLine(syntax);
+    }
+
+    Arguments parse(List<RawText> arguments) throws FenceException {
+        int count = lastWords.size();
+        if (lastOptions != null
+                && arguments.size() > count
+                && !arguments.get(count).bytes().startsWith("-")
+                && lastWords.equals(arguments.subList(0, count))) {
+            return new Arguments(lastOptions, arguments.subList(count, arguments.size()));
+        }
+        String[] head = new String[Math.min(arguments.size(), MOST_PARSED)];
+        for (int i = 0; i < head.length; i++) {
+            head[i] = arguments.get(i).bytes();
+        }
+        try {
+            // The values are copied out, since picocli keeps them in itself and is used again.
+            ParseResult parsed = picocli.parseArgs(head);
+            Map<String, RawText> options = new HashMap<>();
+            for (OptionSpec option : parsed.matchedOptions()) {
+                Object value = option.getValue();
+                options.put(option.longestName(), new RawText(String.valueOf(value)));
+            }
+            int operands = parsed.matchedPositionalValue(0, new String[0]).length;
+            if (operands > 0 && !parsed.isUsageHelpRequested()) {
+                lastWords = List.copyOf(arguments.subList(0, head.length - operands));
+                lastOptions = options;
+            }
+            return new Arguments(options, arguments.subList(head.length - operands, arguments.size()));
+        } catch (ParameterException mistake) {
+            throw refusal(mistake);
+        }
+    }
+
+    private FenceException refusal(ParameterException mistake) {
+        List<String> near =
+                mistake instanceof UnmatchedArgumentException unknown ? unknown.getSuggestions() : List.of();
+        String what = mistake instanceof UnmatchedArgumentException unknown
+                ? (unknown.isUnknownOption() ? "there is no option " : "unexpected argument ")
+                        + new RawText(unknown.getUnmatched().get(0))
+                : new RawText(String.valueOf(mistake.getMessage())).toString();
+        return new FenceException(
+                what + (near.isEmpty() ? "" : "; similar are " + String.join(", ", near)) + ". See "
+                        + picocli.getCommandName() + " --help.",
+                mistake);
+    }
+}
