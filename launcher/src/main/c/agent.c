@@ -10,10 +10,13 @@
 
 enum { SEND_PATIENCE_SECONDS = 20 };
 
-/* Returns the socket of the agent that is configured, or NULL. An empty JOBFENCE_SOCKET asks for none. */
-const char *find_agent(void) {
+/* Returns the socket of the agent that is configured, or NULL. An empty JOBFENCE_SOCKET asks for none.
+ * Under a scheduler the environment is the submitter's, who must not steer root or avoid the machine's agent. */
+const char *find_agent(bool for_scheduler) {
     static const char machines[] = "/run/jobfence/agent.sock";
     static char own[64];
+    if (for_scheduler && !access(machines, F_OK)) return machines;
+    if (for_scheduler && geteuid() == 0) return NULL;
     const char *named = getenv("JOBFENCE_SOCKET");
     if (named) return *named ? named : NULL;
     snprintf(own, sizeof own, "/run/user/%u/jobfence/agent.sock", (unsigned)geteuid());

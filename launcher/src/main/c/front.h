@@ -10,8 +10,9 @@
 #include <sys/types.h>
 
 enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125, REFUSAL = -1 };
-enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED };
-enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT, GO_PRIVATE };
+enum { MAX_ANSWER = 4 << 20, SERVES_SCHEDULERS = 1 };
+enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED, ANSWER };
+enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT, GO_PRIVATE, READ_FILE, RUN_COMMAND };
 
 struct frame {
     unsigned char *data;
@@ -46,6 +47,7 @@ int write_all(int descriptor, const void *data, size_t size);
 
 /* wire.c */
 struct frame new_frame(enum notice type);
+void put_bytes(struct frame *frame, const void *bytes, size_t count);
 void put_number(struct frame *frame, uint32_t value);
 void put_strings(struct frame *frame, char **strings);
 void send_frame(int socket, struct frame *frame);
@@ -62,7 +64,7 @@ _Noreturn void become_agent(char **arguments);
 void explain_lost_enforcer(const struct enforcer *enforcer);
 
 /* agent.c */
-const char *find_agent(void);
+const char *find_agent(bool for_scheduler);
 int connect_to_agent(const char *path);
 
 /* job.c */
@@ -71,6 +73,9 @@ int hold_job(struct job *job, struct frame *order, int socket);
 void release_job(struct job *job, bool forward_signals);
 void handle_signals(int signals, struct job *job, struct enforcer *enforcer);
 void send_ending(const struct job *job, int socket);
+
+/* ask.c */
+void answer(int verb, struct frame *order, int socket);
 
 /* files.c */
 extern int prepared_stream;

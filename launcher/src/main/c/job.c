@@ -1,6 +1,7 @@
 /* The job: forked untouched, held before exec, then waited for as a shell would. */
 #include "front.h"
 #include <errno.h>
+#include <grp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -31,6 +32,16 @@ static int set_memory_policy(struct frame *order) {
     return mode && syscall(SYS_set_mempolicy, mode, mask, MAX_NODES + 1) ? errno : 0;
 }
 
+/* The ids are the uid, the gid and the other groups; with none, the job keeps the caller's. */
+static bool change_user(struct frame *order) {
+    uint32_t count = take_number(order);
+    if (!count) return true;
+    uid_t uid = take_number(order);
+    gid_t gid = take_number(order), *groups = calloc(count, sizeof *groups);
+    for (uint32_t i = 2; groups && i < count; i++) groups[i - 2] = take_number(order);
+    return groups && !setgroups(count - 2, groups) && !setgid(gid) && !setuid(uid);
+}
+
 static _Noreturn void become_job(struct frame *order, int socket, int gate) {
     int join_error = 0, policy_error = set_memory_policy(order);
     char **argv = take_strings(order), **variables = take_strings(order), go;
@@ -46,7 +57,10 @@ static _Noreturn void become_job(struct frame *order, int socket, int gate) {
     send_frame(socket, &held);
     close(socket);
     if (read(gate, &go, 1) != 1 || join_error || !argv[0]) _exit(EXIT_REFUSED);
-    execvp(argv[0], argv);
+    /* An enforcer from before schedulers ends its order here. */
+    bool plain = order->at == order->size;
+    const char *program = plain ? argv[0] : take_string(order);
+    if (plain || change_user(order)) execvp(program, argv);
     int error = errno;
     send(gate, &error, sizeof error, MSG_NOSIGNAL);
     _exit(error == ENOENT ? 127 : 126);

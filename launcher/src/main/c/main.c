@@ -2,6 +2,7 @@
 #include "front.h"
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/wait.h>
@@ -26,6 +27,7 @@ static void greet(struct enforcer reached) {
     put_number(&hello, job.released);
     put_strings(&hello, arguments);
     put_strings(&hello, environ);
+    put_number(&hello, SERVES_SCHEDULERS);
     send_frame(enforcer.socket, &hello);
     if (job.ended) send_ending(&job, enforcer.socket);
 }
@@ -77,6 +79,8 @@ static void obey(int verb, struct frame *order) {
         int error = verb == PREPARE_FILE ? prepare_file(path, suffix)
                                          : write_file(path, suffix, order->data + order->at, order->size - order->at);
         send_number(enforcer.socket, DONE, (uint32_t)error);
+    } else if (verb == READ_FILE || verb == RUN_COMMAND) {
+        answer(verb, order, enforcer.socket);
     } else if (verb == HOLD && !job.pid) {
         signals = hold_job(&job, order, enforcer.socket);
     } else if (verb == RELEASE && job.pid && !job.released) {
@@ -147,11 +151,34 @@ static void take_order(void) {
     free_frame(&order);
 }
 
+/* Most schedulers take a bare path, so a link named jobfence-start or prologue stands for its command. */
+static bool spell_out_scheduler_command(int count) {
+    static char *const commands[] = {"start", "prolog", "epilog"};
+    const char *name = basename(arguments[0]);
+    name += *name == '-';
+    bool linked = !strncmp(name, "jobfence-", 9);
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        if (linked ? strcmp(name + 9, commands[i]) : i == 0 || strncmp(name, commands[i], 6)) continue;
+        char **longer = calloc((size_t)count + 2, sizeof *longer);
+        if (!longer) fail("cannot allocate memory");
+        memcpy(longer + 1, arguments, (size_t)count * sizeof *longer);
+        longer[0] = arguments[0];
+        longer[1] = commands[i];
+        arguments = longer;
+        return true;
+    }
+    for (size_t i = 0; count > 1 && i < sizeof commands / sizeof *commands; i++) {
+        if (!strcasecmp(arguments[1], commands[i])) return true;
+    }
+    return false;
+}
+
 int main(int argc, char **argv) {
-    if (argc > 1 && !strcasecmp(argv[1], "agent")) become_agent(argv + 2);
     arguments = argv;
+    bool for_scheduler = argc > 0 && spell_out_scheduler_command(argc);
+    if (argc > 1 && !strcasecmp(arguments[1], "agent")) become_agent(argv + 2);
     adopt_orphans();
-    agent = find_agent();
+    agent = find_agent(for_scheduler);
     if (!agent) greet(start_private_enforcer());
     for (bool may_seek = true;;) {
         if (agent && !enforcer.answered && may_seek) seek_agent();

@@ -20,7 +20,7 @@ static _Noreturn void malformed(void) {
     fail("the enforcer sent a malformed message");
 }
 
-static void put(struct frame *frame, const void *bytes, size_t count) {
+void put_bytes(struct frame *frame, const void *bytes, size_t count) {
     if (frame->at + count > frame->size) {
         frame->size = 2 * (frame->at + count);
         frame->data = allocate(frame->data, frame->size);
@@ -31,19 +31,19 @@ static void put(struct frame *frame, const void *bytes, size_t count) {
 
 struct frame new_frame(enum notice type) {
     struct frame frame = {0};
-    put(&frame, (unsigned char[HEADER]){[4] = (unsigned char)type}, HEADER);
+    put_bytes(&frame, (unsigned char[HEADER]){[4] = (unsigned char)type}, HEADER);
     return frame;
 }
 
 void put_number(struct frame *frame, uint32_t value) {
-    put(frame, &(uint32_t){htonl(value)}, 4);
+    put_bytes(frame, &(uint32_t){htonl(value)}, 4);
 }
 
 void put_strings(struct frame *frame, char **strings) {
     uint32_t count = 0;
     while (strings[count]) count++;
     put_number(frame, count);
-    for (; *strings; strings++) put(frame, *strings, strlen(*strings) + 1);
+    for (; *strings; strings++) put_bytes(frame, *strings, strlen(*strings) + 1);
 }
 
 /* A failure is not reported here: the next receive finds the connection closed. */

@@ -29,6 +29,13 @@ public final class Limits {
         return new Limits(more);
     }
 
+    /** Returns these limits with one fewer. */
+    public Limits without(Resource<?> resource) {
+        Map<Resource<?>, Setting> fewer = new HashMap<>(settings);
+        fewer.remove(resource);
+        return new Limits(fewer);
+    }
+
     /** Returns the value, if one is set. */
     public <T> Optional<T> get(Resource<T> resource) {
         Setting setting = settings.get(resource);

@@ -42,6 +42,10 @@ public final class Resource<T> {
     /** How cores and memory are laid over NUMA nodes; {@link NumaPolicy#LOCAL} unless set. */
     public static final Resource<NumaPolicy> NUMA = new Resource<>("numa", "NUMA policy", NumaPolicy.class);
 
+    /** The most memory that any one process may hold. It is checked at each sample, so a short spike can pass. */
+    public static final Resource<Bytes> PROCESS_MEMORY =
+            new Resource<>("memory_per_process_bytes", "memory limit per process", Bytes.class);
+
     private final String key;
     private final String description;
     private final Class<T> type;

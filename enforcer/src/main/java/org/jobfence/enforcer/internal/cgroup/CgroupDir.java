@@ -42,6 +42,11 @@ public record CgroupDir(Path path, Mechanism version) {
         return name().startsWith(FENCE_PREFIX) && !name().endsWith(".scope") && !name().endsWith(".service");
     }
 
+    /** Tells whether it is named as LSF, Slurm or PBS name the cgroups of their jobs. */
+    boolean isSchedulers() {
+        return name().startsWith("pbs_jobs") || (name().startsWith("job") && name().matches("job[._][0-9].*"));
+    }
+
     /** Tells whether we made it, and so may enable controllers above it for its sake. */
     boolean isOurs() {
         return isFence() || name().startsWith(POOL_PREFIX);

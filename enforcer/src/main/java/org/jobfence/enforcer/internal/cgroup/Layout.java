@@ -60,6 +60,18 @@ public record Layout(String name, Map<Controller, CgroupDir> dirs) {
                 .anyMatch(own -> folders().stream().anyMatch(fence -> own.path().startsWith(fence.path())));
     }
 
+    /** Tells whether moving the process in would take it out of a cgroup that a scheduler has made for it. */
+    public boolean wouldTakeFromScheduler(int pid) {
+        Mounts.Position position = Mounts.read().locate(pid);
+        return dirs.entrySet().stream()
+                .anyMatch(fence -> (fence.getValue().isV2()
+                                ? position.v2()
+                                : Optional.ofNullable(position.v1().get(fence.getKey())))
+                        .filter(own -> own.lineage().stream().anyMatch(CgroupDir::isSchedulers))
+                        .filter(own -> !fence.getValue().path().startsWith(own.path()))
+                        .isPresent());
+    }
+
     public void create() throws KernelException {
         for (CgroupDir dir : folders()) {
             dir.create();

@@ -42,7 +42,9 @@ public final class Restrictions {
 
     /** Describes what a job would escape by going from a cgroup to one below {@code destination}. */
     static Optional<String> escaped(CgroupDir from, CgroupDir destination) {
-        if (!from.isV2()) {
+        if (!from.isV2() && from.lineage().stream().anyMatch(CgroupDir::isSchedulers)) {
+            return Optional.of("the cgroup by which the scheduler tracks the job, " + from);
+        } else if (!from.isV2()) {
             Bytes there =
                     destination.parent().flatMap(Restrictions::memoryCeiling).orElse(UNLIMITED);
             return memoryCeiling(from).filter(there::exceeds).map(limit -> "a memory limit of " + limit);
@@ -51,6 +53,9 @@ public final class Restrictions {
         for (CgroupDir left : from.lineage()) {
             if (destination.path().startsWith(left.path())) {
                 break;
+            }
+            if (left.isSchedulers()) {
+                return Optional.of("the cgroup by which the scheduler tracks the job, " + left);
             }
             for (String file : V2_LIMITS) {
                 String value = left.read(file).orElse("");

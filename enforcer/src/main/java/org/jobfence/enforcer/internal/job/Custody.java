@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jspecify.annotations.Nullable;
 
@@ -51,13 +52,32 @@ public final class Custody implements Watch.Listener {
 
     /** Watches a job whose front has yet to come back, and ends it if that front dies. */
     public void awaitFront() throws IOException {
-        if (job.entry().holder().front().isAlive()) {
+        if (!job.entry().isFrontless() && job.entry().holder().front().isAlive()) {
             watch();
             lookForFront();
+        } else if (!job.entry().guests().processes().isEmpty()) {
+            watch().awaitGuests(new Ending.Untold());
         } else {
             watch().parentLost(
                             "its jobfence process ended while no agent was running, so the job may have ended by itself");
         }
+    }
+
+    /** Takes in the process that asked for the fence, which its scheduler is holding. */
+    public void beginWithoutFront() throws IOException {
+        try {
+            begin(job.entry().holder().front(), () -> {});
+            leaveToGuests(new Ending.Untold());
+        } catch (IOException failure) {
+            close();
+            throw failure;
+        }
+    }
+
+    /** Goes on without a client, until the job's last guest has ended. */
+    public void leaveToGuests(Ending ending) throws IOException {
+        client = null;
+        watch().awaitGuests(ending);
     }
 
     /** Takes in the held main process, has it released, and sets up the watch while it starts. */

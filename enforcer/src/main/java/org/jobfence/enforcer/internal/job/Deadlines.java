@@ -42,8 +42,7 @@ final class Deadlines {
     void arm(Entry entry) {
         entry.limits()
                 .get(Resource.WALL_TIME)
-                .ifPresent(
-                        limit -> wall = loop.after(limit.minus(entry.wallTime(Moment.now())), () -> checkWall(limit)));
+                .ifPresent(limit -> wall = loop.after(limit.minus(entry.wallTime(Moment.now())), this::checkWall));
         entry.limits()
                 .get(Resource.CPU_TIME)
                 .ifPresent(limit -> cpu = loop.after(Duration.ZERO, () -> checkCpu(limit)));
@@ -54,14 +53,14 @@ final class Deadlines {
         cpu.cancel();
     }
 
-    private void checkWall(Duration limit) {
+    private void checkWall() {
         Entry entry = latest.get();
-        Duration left = limit.minus(entry.wallTime(Moment.now()));
+        Duration left = entry.limits().get(Resource.WALL_TIME).orElseThrow().minus(entry.wallTime(Moment.now()));
         if (left.isNegative()) {
             passed.accept(Reason.WALL_TIME_LIMIT);
         } else {
             wall = loop.after(
-                    entry.pauses().since().isPresent() ? longer(left, WHILE_SUSPENDED) : left, () -> checkWall(limit));
+                    entry.pauses().since().isPresent() ? longer(left, WHILE_SUSPENDED) : left, this::checkWall);
         }
     }
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -116,7 +117,8 @@ public final class EmbeddedJob implements Watch.Listener {
                 name -> Optional.ofNullable(builder.environment().get(name)),
                 limits,
                 Rules.DEFAULT,
-                false);
+                Request.WhenFull.REFUSE,
+                Map.of());
         return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state)).admit(request)).job();
     }
 

@@ -40,6 +40,7 @@ import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Seating;
+import org.jobfence.enforcer.internal.plan.Squeeze;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.internal.Fit;
 import org.jobfence.numa.internal.Placement;
@@ -98,8 +99,8 @@ public final class Enforcer {
                 return new Admission.Cancelled(cancelled.get().evidence());
             }
             request.rules().quota().check(request, limits, entries, bookings, machine);
-            Fit fit = seat(request, limits, site, bookings);
-            if (fit instanceof Fit.Busy busy && request.queues()) {
+            Squeeze seated = seat(request, limits, site, bookings);
+            if (seated.fit() instanceof Fit.Busy busy && request.queues()) {
                 // Rewriting the entry would wake all the others that wait.
                 if (ledger.read(request.key()).isEmpty()) {
                     lock.put(Entry.of(holder, limits, Optional.empty(), Layout.NONE));
@@ -107,11 +108,11 @@ public final class Enforcer {
                 return new Admission.Queued(
                         busy.shortage(), bookings.queuedBefore(request.key()).size());
             }
-            Plan plan = Plan.of(limits, site, placed(fit));
+            Plan plan = seated.plan(site, placed(seated.fit()));
             Plan.requireWhole(plan.coverage(), request.rules());
             Entry entry = Entry.of(
                     holder,
-                    limits,
+                    plan.limits(),
                     Optional.of(plan.placement()),
                     Layout.under(plan.site().parents(), request.key().id()));
             lock.put(entry);
@@ -134,8 +135,8 @@ public final class Enforcer {
     public Plan plan(Request request) throws FenceException, IOException {
         Limits limits = LimitChecks.checked(request.limits());
         Site site = look(request.caller(), request.rules());
-        Plan plan =
-                Plan.of(limits, site, placed(seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()))));
+        Squeeze seated = seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()));
+        Plan plan = seated.plan(site, placed(seated.fit()));
         Plan.requireWhole(plan.coverage(), request.rules());
         return plan;
     }
@@ -249,10 +250,13 @@ public final class Enforcer {
         }
     }
 
-    private Fit seat(Request request, Limits limits, Site site, Bookings bookings) throws IOException {
+    private Squeeze seat(Request request, Limits limits, Site site, Bookings bookings) throws IOException {
         Optional<CgroupDir> around = Optional.ofNullable(site.parents().get(Controller.MEMORY))
                 .or(() -> Mounts.read().locate(request.caller().process().pid()).memory());
-        return new Seating(machine, limits, request.rules().sharing(), bookings).place(request, around);
+        return Squeeze.of(
+                limits,
+                request.whenFull(),
+                some -> new Seating(machine, some, request.rules().sharing(), bookings).place(request, around));
     }
 
     private Holder holderFor(Request request, List<Entry> entries, Bookings bookings) throws FenceException {
@@ -275,6 +279,7 @@ public final class Enforcer {
                 Self.PROCESS,
                 siting instanceof Pool,
                 bookings.innermost(),
-                Moment.now());
+                Moment.now(),
+                request.labels());
     }
 }

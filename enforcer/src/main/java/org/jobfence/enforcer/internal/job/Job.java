@@ -12,10 +12,12 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
 import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Guests;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -39,6 +41,7 @@ public final class Job {
     private Coverage coverage;
     private Entry entry;
     private Moment anchoredAt = Moment.now();
+    private Moment lookedAt = Moment.now();
 
     Job(Enforcer enforcer, Entry entry, Fence fence, Coverage coverage, Rules rules, Map<String, String> variables) {
         this.variables = variables;
@@ -100,10 +103,21 @@ public final class Job {
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             entry = refresh()
                     .withMembers(fence.anchors())
-                    .withStart(
-                            new Start(main, Moment.now(), fence.reapedSoFar(), coverage, fence.settings(), variables));
+                    .withStart(new Start(
+                            main,
+                            Moment.now(),
+                            fence.reapedSoFar(),
+                            coverage,
+                            fence.settings(),
+                            variables,
+                            main.isSame(entry.holder().front()) ? Guests.NONE.with(main) : Guests.NONE));
             lock.put(entry);
         }
+    }
+
+    /** Gives the job more wall time, which its scheduler has granted since its start. */
+    public void extend(Duration wallTime, String origin) {
+        amend(latest -> latest.withLimits(latest.limits().with(Resource.WALL_TIME, wallTime, origin)));
     }
 
     /** Begins to watch. A kill for memory from before is found in the counters. */
@@ -174,6 +188,20 @@ public final class Job {
             if (refresh().pauses().since().isEmpty()) {
                 fence.freezer.thaw();
             }
+        }
+    }
+
+    /** A scheduler suspends a job by stopping it, and does not count that time against its limit. */
+    void discountStop() {
+        Moment now = Moment.now();
+        Duration interval = now.since(lookedAt);
+        lookedAt = now;
+        if (entry.holder().isScheduled()
+                && entry.pauses().since().isEmpty()
+                && main().flatMap(ProcessId::stat)
+                        .filter(ProcessStat::isStopped)
+                        .isPresent()) {
+            amend(latest -> latest.withPauses(latest.pauses().plus(interval)));
         }
     }
 

@@ -17,6 +17,7 @@ import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Bookings;
@@ -116,8 +117,9 @@ public final class JobControl {
      *
      * @param done is given the processes that could not be killed
      */
-    public void kill(Rules.Killing killing, Consumer<Set<Integer>> done) throws FenceException, IOException {
-        Cause cause = new Cause(Reason.CANCELLED, Users.name(caller.uid()) + " ran jobfence kill");
+    public void kill(String how, Rules.Killing killing, Consumer<Set<Integer>> done)
+            throws FenceException, IOException {
+        Cause cause = new Cause(Reason.CANCELLED, how);
         Entry job;
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             job = find(Sweeper.sweep(lock));
@@ -174,7 +176,11 @@ public final class JobControl {
                     fence.admit(
                             Member.attached(process, caller.process()),
                             cpus.isEmpty()
-                                    ? Processes.affinity(job.holder().front().pid())
+                                    // A scheduler may have bound each task to CPUs of its own.
+                                    ? Processes.affinity((job.holder().isScheduled()
+                                                    ? process
+                                                    : job.holder().front())
+                                            .pid())
                                     : cpus);
                 } catch (IOException failure) {
                     if (process.isAlive()) {
@@ -183,6 +189,22 @@ public final class JobControl {
                 }
             }
             lock.put(job.withMembers(fence.anchors()));
+        }
+    }
+
+    /** Makes the process a guest of the job, and returns that; nothing if it has not started yet or is ending. */
+    public Optional<Entry> keepOpenFor(ProcessId guest) throws IOException {
+        try (Ledger.Lock lock = enforcer.ledger().lock()) {
+            Optional<Entry> open = enforcer.ledger()
+                    .read(new JobKey(owner.orElse(caller.uid()), id))
+                    .filter(job -> job.start().isPresent()
+                            && job.cause().isEmpty()
+                            && !job.guests().closed())
+                    .map(job -> job.withGuests(job.guests().with(guest)));
+            if (open.isPresent()) {
+                lock.put(open.get());
+            }
+            return open;
         }
     }
 

@@ -82,7 +82,9 @@ final class Sweeper {
         return !holder.enforcer().isSame(Self.PROCESS)
                 && holder.realm().isOurs()
                 && (entry.abandoned()
-                        || (!holder.enforcer().isAlive() && !holder.front().isAlive()));
+                        || (!holder.enforcer().isAlive()
+                                && !holder.front().isAlive()
+                                && entry.guests().living().isEmpty()));
     }
 
     /** Sweeping the fence that we stand in would freeze or kill us halfway. */

@@ -20,6 +20,7 @@ import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.numa.Bytes;
 import org.jspecify.annotations.Nullable;
 
 /** Follows one job from its release to its verdict. Events decide; samples only measure. */
@@ -35,6 +36,7 @@ public final class Watch {
     private final Deadlines deadlines;
     private final OomJudge judge;
     private final Sampler sampler;
+    private final Vigil vigil;
     private Moment checkedAt = Moment.now();
     private Optional<String> breach = Optional.empty();
     private Optional<Cause> firstOomKill = Optional.empty();
@@ -62,6 +64,7 @@ public final class Watch {
         meter = new Meter(
                 fence, fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)));
         deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
+        vigil = new Vigil(loop, job);
         sampler = new Sampler(loop, job.pace(), job.coverage().overall(), this::sample);
         fence.memory.onOomEvent(loop, this::oomEvent);
         judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job::refresh, job.machine()));
@@ -82,6 +85,10 @@ public final class Watch {
             return;
         }
         ending = how;
+        vigil.cancel();
+        if (job.entry().holder().isScheduled()) {
+            job.amend(entry -> entry.withGuests(entry.guests().asClosed()));
+        }
         reapedCpu = cpuReaped;
         endedAt = new Moment(Moment.now().nanos() - (job.wasAdopted() ? ago.toNanos() : 0));
         boolean empty = job.fence().members.seemsEmpty();
@@ -102,6 +109,17 @@ public final class Watch {
         concludeIfOver();
     }
 
+    /** Tells whether a job whose main process has just ended has guests, and nothing else is ending it. */
+    public boolean isKeptByGuests(Ending how) {
+        examineMemory(how.exitCode() == 128 + Signal.KILL.number());
+        return !draining && !job.refresh().guests().living().isEmpty();
+    }
+
+    /** Takes the job as ended when its last guest has, with this ending unless the main process is a guest too. */
+    public void awaitGuests(Ending how) {
+        vigil.begin(how, last -> mainEnded(last, Duration.ZERO, Duration.ZERO));
+    }
+
     /** Ends a job whose parent is gone, so that nobody will see its main process end. */
     public void parentLost(String how) {
         if (ending == null) {
@@ -118,7 +136,7 @@ public final class Watch {
 
     private void deadlinePassed(Reason reason) {
         // The news of its end may be on its way.
-        if (job.main().filter(ProcessId::isAlive).isPresent()) {
+        if (vigil.isKept() || job.main().filter(ProcessId::isAlive).isPresent()) {
             endWithWarning(new Cause(reason, ""));
         }
     }
@@ -142,6 +160,8 @@ public final class Watch {
         deadlines.cancel();
         new Drain(loop, job.fence().members, ending == null ? job.main() : Optional.empty(), left -> {
                     survivors = left;
+                    // Guests outside the fence are waiting to hear why it was ended.
+                    vigil.end();
                     concludeIfOver();
                 })
                 .start(grace);
@@ -175,6 +195,8 @@ public final class Watch {
         if (!concluded) {
             job.recordAnchors();
             job.keepSuspended();
+            job.discountStop();
+            limitEachProcess();
         }
         if (!concluded && checkedAt.isOlderThan(job.pace().betweenChecks())) {
             checkedAt = Moment.now();
@@ -184,6 +206,20 @@ public final class Watch {
                 drain(job.killing().grace());
             }
         }
+    }
+
+    private void limitEachProcess() {
+        Optional<Bytes> limit =
+                draining ? Optional.empty() : job.entry().limits().get(Resource.PROCESS_MEMORY);
+        limit.flatMap(most -> LargestProcess.among(job.fence().members.pids())
+                        .filter(largest -> largest.memory().exceeds(most)))
+                .ifPresent(over -> {
+                    end(
+                            new Cause(Reason.MEMORY_LIMIT, over.toString()),
+                            Optional.empty(),
+                            job.killing().oomGrace());
+                    over.process().signal(Signal.KILL);
+                });
     }
 
     private void checkFence() {

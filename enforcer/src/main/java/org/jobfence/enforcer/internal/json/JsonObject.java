@@ -85,6 +85,15 @@ public final class JsonObject {
         return as(String.class, values.get(key));
     }
 
+    /** Returns the whole object, whose values must all be text. */
+    public Map<String, String> texts() {
+        Map<String, String> texts = new LinkedHashMap<>();
+        for (String key : keys()) {
+            texts.put(key, text(key));
+        }
+        return texts;
+    }
+
     public Number number(String key) {
         return as(Number.class, values.get(key));
     }

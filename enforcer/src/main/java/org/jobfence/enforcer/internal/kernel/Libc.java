@@ -105,6 +105,14 @@ final class Libc {
         return callForInt("prlimit", pid, resource, wanted, before);
     }
 
+    static int ioctl(int descriptor, long request, int[] data) {
+        return callForInt("ioctl", descriptor, request, data);
+    }
+
+    static int getgrouplist(byte[] user, int gid, int[] groups, int[] count) {
+        return callForInt("getgrouplist", user, gid, groups, count);
+    }
+
     static int kill(int pid, int signal) {
         return callForInt("kill", pid, signal);
     }

@@ -5,8 +5,10 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
+import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
 
 /** Calls on other processes. */
@@ -15,6 +17,9 @@ public final class Processes {
 
     private static final long PIDFD_SEND_SIGNAL = 424;
     private static final long PIDFD_OPEN = 434;
+    private static final long PIDFD_GET_INFO = 0xC040FF0BL;
+    private static final int PIDFD_INFO_EXIT = 8;
+    private static final int PIDFD_INFO_WORDS = 16;
     private static final int RLIMIT_CPU = 0;
     private static final int AFFINITY_WORDS = 128;
 
@@ -28,6 +33,25 @@ public final class Processes {
     public static Optional<Descriptor> openPidfd(int pid) {
         long descriptor = Libc.syscall(PIDFD_OPEN, pid, 0, 0, 0);
         return descriptor < 0 ? Optional.empty() : Optional.of(new Descriptor((int) descriptor));
+    }
+
+    /** Returns the wait status of another's child that has just ended, if the kernel still has it. */
+    public static OptionalInt waitStatus(ProcessId process, Descriptor pidfd) {
+        String stat = KernelFiles.read(file(process.pid(), "stat")).orElse("");
+        if (process.stat().isPresent() && stat.contains(") Z ")) {
+            return OptionalInt.of(Integer.parseInt(stat.substring(stat.lastIndexOf(' ') + 1)));
+        }
+        // Once it is reaped, only Linux 6.15 and later keep it.
+        int[] info = new int[PIDFD_INFO_WORDS];
+        info[0] = PIDFD_INFO_EXIT;
+        return Libc.ioctl(pidfd.number(), PIDFD_GET_INFO, info) == 0 && (info[0] & PIDFD_INFO_EXIT) != 0
+                ? OptionalInt.of(info[PIDFD_INFO_WORDS - 1])
+                : OptionalInt.empty();
+    }
+
+    /** Returns the soft limit on its resident memory, which schedulers set and Linux ignores. */
+    public static Optional<Bytes> residentLimit(int pid) {
+        return Fields.read(file(pid, "limits")).size("Max resident set").filter(size -> size.count() > 0);
     }
 
     /** Checks {@code isMeant} once the process is pinned by a pidfd, so that a reused pid is spared. */

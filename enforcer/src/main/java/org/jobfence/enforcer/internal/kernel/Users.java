@@ -1,5 +1,7 @@
 package org.jobfence.enforcer.internal.kernel;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import jnr.posix.POSIX;
@@ -9,6 +11,7 @@ import jnr.posix.Passwd;
 /** User look-ups. Loading jnr-posix takes longer than a job's whole start, so nothing on that path comes here. */
 public final class Users {
     private static final POSIX POSIX_CALLS = POSIXFactory.getNativePOSIX();
+    private static final int MOST_GROUPS = 65_536;
     // A look-up may ask a directory server, and the agent waits meanwhile.
     private static final Map<Integer, String> NAMES = new ConcurrentHashMap<>();
 
@@ -20,6 +23,23 @@ public final class Users {
             Passwd user = POSIX_CALLS.getpwuid(uid);
             return user == null ? Integer.toUnsignedString(uid) : user.getLoginName();
         });
+    }
+
+    /** The ids that a user's processes have. */
+    public record Identity(int uid, int gid, List<Integer> groups) {}
+
+    public static Identity identity(int uid) {
+        Passwd user = POSIX_CALLS.getpwuid(uid);
+        if (user == null) {
+            throw new IllegalArgumentException("there is no such user");
+        }
+        int[] groups = new int[MOST_GROUPS];
+        int count = Libc.getgrouplist(
+                Libc.text(user.getLoginName()), (int) user.getGID(), groups, new int[] {groups.length});
+        return new Identity(
+                uid,
+                (int) user.getGID(),
+                Arrays.stream(groups, 0, Math.max(0, count)).boxed().toList());
     }
 
     /** Reads a login name or a number. */

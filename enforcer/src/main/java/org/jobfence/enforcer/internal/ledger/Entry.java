@@ -41,6 +41,23 @@ public record Entry(
         return run.isNegative() ? Duration.ZERO : run;
     }
 
+    /** Tells whether a prolog has fenced a process that is no child of ours. */
+    public boolean isFrontless() {
+        return start.isPresent() && start.get().main().isSame(holder.front());
+    }
+
+    public Guests guests() {
+        return start.map(Start::guests).orElse(Guests.NONE);
+    }
+
+    public Entry withGuests(Guests changed) {
+        return withStart(start.orElseThrow().withGuests(changed));
+    }
+
+    public Entry withLimits(Limits changed) {
+        return new Entry(holder, changed, placement, layout, start, members, pauses, cause, abandoned);
+    }
+
     public Entry withHolder(Holder changed) {
         return new Entry(changed, limits, placement, layout, start, members, pauses, cause, abandoned);
     }

@@ -53,6 +53,7 @@ final class EntryJson {
                 .put("by_agent", holder.byAgent())
                 .put("enclosing", holder.enclosing().map(EntryJson::write))
                 .put("arrived_nanos", holder.arrived().nanos())
+                .put("labels", holder.labels())
                 .putAll(LimitsJson.write(entry.limits()))
                 .put("placement", entry.placement().map(EntryJson::write))
                 .put("cgroup_name", entry.layout().name())
@@ -83,7 +84,8 @@ final class EntryJson {
                 process(json.object("enforcer")),
                 json.has("by_agent") && json.flag("by_agent"),
                 json.optionalObject("enclosing").map(EntryJson::key),
-                moment(json, "arrived_nanos"));
+                moment(json, "arrived_nanos"),
+                json.optionalObject("labels").map(JsonObject::texts).orElse(Map.of()));
         Map<Controller, CgroupDir> dirs = new EnumMap<>(Controller.class);
         for (Controller controller : Controller.values()) {
             json.object("cgroups")
@@ -183,7 +185,13 @@ final class EntryJson {
                 .put("enforced_by", start.coverage().heldBy())
                 .put("warnings", start.coverage().gaps())
                 .put("settings", start.settings())
-                .put("variables", start.variables());
+                .put("variables", start.variables())
+                .put(
+                        "guests",
+                        start.guests().processes().stream()
+                                .map(EntryJson::write)
+                                .toList())
+                .put("closed_to_guests", start.guests().closed());
     }
 
     private static Start start(JsonObject json) {
@@ -198,15 +206,14 @@ final class EntryJson {
                 json.duration("reaped_before_seconds"),
                 new Coverage(
                         json.constant("enforcement", Mechanism.class), heldBy, json.list("warnings", String.class)),
-                texts(json.object("settings")),
-                texts(json.object("variables")));
-    }
-
-    private static Map<String, String> texts(JsonObject json) {
-        Map<String, String> texts = new LinkedHashMap<>();
-        for (String key : json.keys()) {
-            texts.put(key, json.text(key));
-        }
-        return texts;
+                json.object("settings").texts(),
+                json.object("variables").texts(),
+                json.has("guests")
+                        ? new Guests(
+                                json.objects("guests").stream()
+                                        .map(EntryJson::process)
+                                        .toList(),
+                                json.flag("closed_to_guests"))
+                        : Guests.NONE);
     }
 }

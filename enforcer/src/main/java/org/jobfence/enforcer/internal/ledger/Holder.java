@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.ledger;
 
+import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
@@ -12,6 +13,7 @@ import org.jobfence.enforcer.internal.kernel.ProcessId;
  * @param front the process that asked for the fence
  * @param byAgent whether that enforcer is an agent, whose successor adopts the job unasked
  * @param enclosing the job inside whose fence it asked
+ * @param labels what the launcher has noted about the job
  */
 public record Holder(
         JobKey key,
@@ -21,8 +23,16 @@ public record Holder(
         ProcessId enforcer,
         boolean byAgent,
         Optional<JobKey> enclosing,
-        Moment arrived) {
+        Moment arrived,
+        Map<String, String> labels) {
+    /** The label that names a job's scheduler. */
+    public static final String SCHEDULER = "scheduler";
+
+    public boolean isScheduled() {
+        return labels.containsKey(SCHEDULER);
+    }
+
     public Holder withEnforcer(ProcessId successor) {
-        return new Holder(key, command, realm, front, successor, byAgent, enclosing, arrived);
+        return new Holder(key, command, realm, front, successor, byAgent, enclosing, arrived, labels);
     }
 }

@@ -22,6 +22,10 @@ public record Pauses(Duration past, Optional<Moment> since, boolean byRoot) {
         return new Pauses(past, Optional.of(since.orElse(now)), byRoot || root);
     }
 
+    public Pauses plus(Duration more) {
+        return new Pauses(past.plus(more), since, byRoot);
+    }
+
     public Pauses ended(Moment now) {
         return new Pauses(total(now), Optional.empty(), false);
     }

@@ -18,4 +18,9 @@ public record Start(
         Duration reapedBefore,
         Coverage coverage,
         Map<String, String> settings,
-        Map<String, String> variables) {}
+        Map<String, String> variables,
+        Guests guests) {
+    public Start withGuests(Guests changed) {
+        return new Start(main, at, reapedBefore, coverage, settings, variables, changed);
+    }
+}

@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.outcome;
 
+import java.util.Optional;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Signal;
 
@@ -7,7 +8,7 @@ import org.jobfence.enforcer.internal.kernel.Signal;
 public sealed interface Ending {
     record Exited(int code) implements Ending {}
 
-    record Signalled(Signal signal) implements Ending {}
+    record Signalled(Signal by) implements Ending {}
 
     /** Its command could not be executed. */
     record NotStarted(int errno) implements Ending {}
@@ -15,18 +16,27 @@ public sealed interface Ending {
     /** Nobody saw it end: its parent was lost, or it cannot be killed. */
     record Unseen() implements Ending {}
 
+    /** It ended with a status that only its parent, a scheduler, has seen. */
+    record Untold() implements Ending {}
+
     static Ending ofWaitStatus(int status) {
         int signal = status & 0x7f;
         return signal == 0 ? new Exited(status >> 8 & 0xff) : new Signalled(new Signal(signal));
+    }
+
+    default Optional<Signal> signal() {
+        return this instanceof Signalled signalled ? Optional.of(signalled.by()) : Optional.empty();
     }
 
     /** Returns the status as a shell gives it. */
     default int exitCode() {
         if (this instanceof Exited exited) {
             return exited.code();
+        } else if (this instanceof Untold) {
+            return 0;
         } else if (this instanceof NotStarted failed) {
             return failed.errno() == KernelException.ENOENT ? 127 : 126;
         }
-        return 128 + (this instanceof Signalled signalled ? signalled.signal() : Signal.KILL).number();
+        return 128 + signal().orElse(Signal.KILL).number();
     }
 }

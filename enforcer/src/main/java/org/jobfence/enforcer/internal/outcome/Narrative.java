@@ -31,7 +31,10 @@ final class Narrative {
     List<String> sentences() {
         Optional<Cause> cause = verdict.entry().cause();
         Optional<Cause> oomKill = verdict.findings().firstOomKill();
-        if (cause.isPresent()) {
+        if (cause.isPresent() && verdict.metLimitPerProcess()) {
+            sentences.add(job + " was killed at its " + limit(Resource.PROCESS_MEMORY) + ".");
+            sentences.add("Its " + cause.get().evidence() + ".");
+        } else if (cause.isPresent()) {
             tell(cause.get(), job + " was killed");
         } else if (oomKill.isPresent()) {
             tell(oomKill.get(), job + " had " + Wording.count(verdict.findings().oomKills(), "process") + " killed");
@@ -94,7 +97,10 @@ final class Narrative {
     private String ownEnd() {
         return verdict.signal()
                 .map(signal -> "was ended by " + signal)
-                .orElse("exited with status " + verdict.ending().exitCode());
+                .orElse(
+                        verdict.ending() instanceof Ending.Untold
+                                ? "ended with a status that only the scheduler saw"
+                                : "exited with status " + verdict.ending().exitCode());
     }
 
     private String memoryAtLimit() {

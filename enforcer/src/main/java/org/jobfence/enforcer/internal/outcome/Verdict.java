@@ -39,7 +39,7 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         } else if (failed && findings.refusedForks() > 0 && !wasKilledOutright()) {
             return Reason.PROCESS_LIMIT;
         }
-        return ending instanceof Ending.Exited ? Reason.EXITED : Reason.SIGNALLED;
+        return ending instanceof Ending.Exited || ending instanceof Ending.Untold ? Reason.EXITED : Reason.SIGNALLED;
     }
 
     @Override
@@ -55,9 +55,20 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         };
     }
 
+    public boolean isExitCodeKnown() {
+        return entry.cause().isPresent() || !(ending instanceof Ending.Untold);
+    }
+
+    /** The limit for the whole job always shows as a kill. */
+    public boolean metLimitPerProcess() {
+        return reason() == Reason.MEMORY_LIMIT
+                && entry.limits().has(Resource.PROCESS_MEMORY)
+                && findings.firstOomKill().isEmpty();
+    }
+
     /** Returns the signal that ended the main process. */
     public Optional<Signal> signal() {
-        return ending instanceof Ending.Signalled signalled ? Optional.of(signalled.signal()) : Optional.empty();
+        return ending.signal();
     }
 
     /** Returns the signal by which the caller should see the job die: one that no limit explains. */
@@ -83,7 +94,7 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
     @Override
     public Figures usage() {
         Optional<Bytes> limit = entry.limits().get(Resource.MEMORY);
-        boolean metLimit = reason() == Reason.MEMORY_LIMIT
+        boolean metLimit = (reason() == Reason.MEMORY_LIMIT && !metLimitPerProcess())
                 || findings.firstOomKill()
                         .filter(kill -> kill.reason() == Reason.MEMORY_LIMIT)
                         .isPresent();

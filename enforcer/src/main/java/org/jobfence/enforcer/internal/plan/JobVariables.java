@@ -6,6 +6,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.numa.internal.Topology;
 
 /** The variables that jobfence sets for a job. */
@@ -26,7 +27,8 @@ public final class JobVariables {
                 ? Pinning.cores(limits, machine)
                 : limits.get(Resource.CORES);
         Optional<Integer> workers = cores.isPresent() ? cores : limits.get(Resource.THREADS);
-        if (workers.isPresent()) {
+        // A scheduler's slots may be for ranks, each of which would then start that many threads.
+        if (workers.isPresent() && !request.labels().containsKey(Holder.SCHEDULER)) {
             offer(variables, THREAD_COUNT, workers.get().toString(), request, inherited);
             // A name rather than a list of CPUs, so that it stays true when mpirun narrows a rank's binding.
             offer(variables, "OMP_PLACES", cores.isPresent() ? "cores" : "threads", request, inherited);

@@ -20,6 +20,7 @@ public final class LimitChecks {
 
     public static void checkRanges(Limits limits) throws FenceException {
         within(limits, Resource.MEMORY, Self.PAGE, MOST_MEMORY);
+        within(limits, Resource.PROCESS_MEMORY, Self.PAGE, MOST_MEMORY);
         within(limits, Resource.MEMORY_RESERVATION, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.SWAP, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.CORES, 1, 65_536);

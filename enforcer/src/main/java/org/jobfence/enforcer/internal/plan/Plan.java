@@ -33,6 +33,10 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site));
     }
 
+    Plan withGap(Resource<?> resource, String gap) {
+        return new Plan(limits, site, placement, coverage.without(resource, gap));
+    }
+
     /** Refuses a fence with gaps, if the rules are strict. */
     public static void requireWhole(Coverage coverage, Rules rules) throws FenceException {
         if (rules.strictness().isPresent() && !coverage.gaps().isEmpty()) {
@@ -54,6 +58,7 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         hold.accept(Resource.MEMORY, memory);
         hold.accept(Resource.MEMORY_RESERVATION, memory.isCgroup() ? memory : Mechanism.LEDGER);
         hold.accept(Resource.SWAP, memory);
+        hold.accept(Resource.PROCESS_MEMORY, Mechanism.POLLING);
         Pinning.askedIn(limits).forEach(pinning -> hold.accept(pinning, cpuset));
         hold.accept(Resource.WALL_TIME, Mechanism.TIMER);
         hold.accept(Resource.CPU_TIME, site.version(Controller.CPUACCT).orElse(Mechanism.POLLING));

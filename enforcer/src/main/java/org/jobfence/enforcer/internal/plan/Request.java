@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.plan;
 
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jobfence.enforcer.Limits;
@@ -10,7 +11,7 @@ import org.jobfence.enforcer.internal.ledger.JobKey;
  *
  * @param command the start of its command, safe to print
  * @param environment looks up a variable that the job would inherit
- * @param queues whether it waits its turn, rather than being refused, while the machine is full
+ * @param labels kept with the job for the launcher
  */
 public record Request(
         JobKey key,
@@ -19,4 +20,17 @@ public record Request(
         Function<String, Optional<String>> environment,
         Limits limits,
         Rules rules,
-        boolean queues) {}
+        WhenFull whenFull,
+        Map<String, String> labels) {
+    /** What becomes of a job whose cores or memory are not free. */
+    public enum WhenFull {
+        REFUSE,
+        QUEUE,
+        /** It runs without them, since a scheduler has already sent it here. */
+        SQUEEZE
+    }
+
+    public boolean queues() {
+        return whenFull == WhenFull.QUEUE;
+    }
+}

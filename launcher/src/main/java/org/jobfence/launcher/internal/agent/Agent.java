@@ -22,6 +22,8 @@ import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.launcher.internal.command.Host;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.report.ReportJson;
+import org.jobfence.launcher.internal.scheduler.Bulletin;
+import org.jobfence.launcher.internal.scheduler.Dossiers;
 import org.jobfence.numa.Bytes;
 
 /** One enforcer for all the jobs of a machine, or of one user. */
@@ -128,12 +130,15 @@ public final class Agent implements Host, Custody.Records {
 
     @Override
     public void ended(Verdict verdict) {
+        new Dossiers(enforcer.ledger()).ended(verdict, () -> Bulletin.of(verdict, config, enforcer.machine()));
         accounting.append(verdict, () -> ReportJson.of(verdict, config, enforcer.machine()));
         journal.info(
                 "job-ended",
                 Journal.job(verdict.entry().key())
                         .put("reason", verdict.reason())
-                        .put("exit_code", verdict.exitCode())
+                        .put(
+                                "exit_code",
+                                verdict.isExitCodeKnown() ? config.scheduler().exitCode(verdict) : null)
                         .put("wall_seconds", verdict.figures().wallTime()));
         verdict.warnings()
                 .forEach(warning -> journal.warning(

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.JobControl;
 import org.jobfence.enforcer.internal.kernel.Users;
@@ -15,6 +16,7 @@ import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.config.SitePolicy;
 import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.report.Advice;
 import org.jobfence.launcher.internal.request.LimitOption;
 import org.jobfence.launcher.internal.request.Wish;
 
@@ -78,6 +80,10 @@ final class Arguments {
         }
     }
 
+    boolean asksForLimits() {
+        return Stream.of(LimitOption.values()).map(LimitOption::flag).anyMatch(this::has);
+    }
+
     Wish wish() throws FenceException {
         Wish wish = Wish.NOTHING;
         for (LimitOption option : LimitOption.values()) {
@@ -91,7 +97,7 @@ final class Arguments {
     }
 
     /** Returns the request that the options make under the site's policy. */
-    Request request(Invocation call, SiteConfig config, Machine machine) throws FenceException {
+    Request request(Invocation call, Asking.Asked asked, SiteConfig config, Machine machine) throws FenceException {
         Caller caller = call.caller();
         String id = value("--id", JobKey::requirePlain)
                 .orElse(Integer.toString(caller.process().pid()));
@@ -100,9 +106,10 @@ final class Arguments {
                 operands.isEmpty() ? "" : operands.get(0).toString(),
                 caller,
                 name -> call.hello().variable(name).map(RawText::decoded),
-                SitePolicy.apply(config, wish(), machine),
+                SitePolicy.apply(config, asked.grant().wish(), machine),
                 has("--strict") ? config.rules().strictly("--strict") : config.rules(),
-                has("--wait"));
+                asked.whenFull(),
+                Advice.labels(asked.grant().advice()));
     }
 
     private String asTyped(String option) {

@@ -20,6 +20,7 @@ import org.jobfence.enforcer.internal.plan.JobVariables;
 import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.ProcessTree;
 import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.Program;
 import org.jobfence.launcher.internal.protocol.RawText;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -75,7 +76,12 @@ final class AttachCommand implements Command {
                 .keySet()
                 .removeIf(name -> !name.equals(JobVariables.JOB_ID)
                         && call.hello().variable(name).isPresent());
-        call.front().hold(words, variables, Fence.memoryPolicy(job.placement().orElseThrow()), List.of());
+        call.front()
+                .hold(
+                        Program.of(words),
+                        variables,
+                        Fence.memoryPolicy(job.placement().orElseThrow()),
+                        List.of());
     }
 
     @Override
@@ -119,8 +125,7 @@ final class AttachCommand implements Command {
     }
 
     private void finish(Ending ending) throws FenceException {
-        Optional<Signal> signal =
-                ending instanceof Ending.Signalled signalled ? Optional.of(signalled.signal()) : Optional.empty();
+        Optional<Signal> signal = ending.signal();
         if (ending instanceof Ending.NotStarted failed) {
             call.front().tell("could not run the command: " + KernelException.describe(failed.errno()) + ".");
         } else if (signal.equals(Optional.of(Signal.KILL))) {

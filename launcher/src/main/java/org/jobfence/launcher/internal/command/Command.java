@@ -2,6 +2,7 @@ package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.ProtocolException;
 
@@ -11,6 +12,18 @@ interface Command {
 
     default void received(Notice notice) throws FenceException, IOException {
         throw new ProtocolException("a message came out of turn");
+    }
+
+    /** Ends the command because of what was asked. */
+    default void refuse(String message, Front front) {
+        front.tell(message);
+        front.refuse();
+    }
+
+    /** Ends the command because the machine has failed it. */
+    default void fail(String message, Front front) {
+        front.tell(message);
+        front.refuse();
     }
 
     /**

@@ -6,6 +6,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.RawText;
 import picocli.CommandLine;
 import picocli.CommandLine.Help.Ansi;
@@ -14,8 +15,20 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** Chooses the command that the arguments name. Only its own syntax is built, which keeps a job's start short. */
 public final class Commands {
-    private static final List<String> NAMES =
-            List.of("run", "explain", "status", "topology", "suspend", "resume", "kill", "attach", "doctor", "agent");
+    private static final List<String> NAMES = List.of(
+            "run",
+            "explain",
+            "status",
+            "topology",
+            "suspend",
+            "resume",
+            "kill",
+            "attach",
+            "doctor",
+            "agent",
+            "start",
+            "prolog",
+            "epilog");
     // Building a parser takes longer than the rest of a launch through the agent.
     private static final Map<String, Parser> PARSERS = new HashMap<>();
 
@@ -37,11 +50,22 @@ public final class Commands {
                 : Optional.empty();
     }
 
+    static boolean isCalledByScheduler(Notice.Hello hello) {
+        return List.of("start", "prolog", "epilog").contains(word(hello, 1));
+    }
+
     static Command choose(Invocation call) throws FenceException {
         List<RawText> argv = call.hello().argv();
-        String first = argv.size() > 1 ? argv.get(1).bytes().toLowerCase(Locale.ROOT) : "";
+        String first = word(call.hello(), 1);
+        String second = word(call.hello(), 2);
         if (!NAMES.contains(first)) {
-            return overview(call, first, argv.size() > 2 ? argv.get(2).bytes().toLowerCase(Locale.ROOT) : "");
+            return overview(call, first, second);
+        }
+        // Their arguments are the scheduler's, and a job's name may look like an option.
+        if (List.of("prolog", "epilog").contains(first)
+                && !List.of("--help", "-h").contains(second)) {
+            List<RawText> given = argv.subList(2, argv.size());
+            return first.equals("prolog") ? new PrologCommand(call, given) : new EpilogCommand(call, given);
         }
         Arguments arguments =
                 PARSERS.computeIfAbsent(first, name -> new Parser(syntax(name))).parse(argv.subList(2, argv.size()));
@@ -59,8 +83,13 @@ public final class Commands {
             case "suspend", "resume", "kill" -> new ControlCommand(call, arguments, first);
             case "attach" -> new AttachCommand(call, arguments);
             case "doctor" -> new DoctorCommand(call);
+            case "start" -> new StartCommand(call, arguments);
             default -> throw new FenceException("an agent is started by its front, not through an enforcer.");
         };
+    }
+
+    private static String word(Notice.Hello hello, int index) {
+        return hello.argv().size() > index ? hello.argv().get(index).bytes().toLowerCase(Locale.ROOT) : "";
     }
 
     private static CommandSpec syntax(String name) {
@@ -72,6 +101,9 @@ public final class Commands {
             case "suspend", "resume", "kill" -> ControlCommand.syntax(name);
             case "attach" -> AttachCommand.syntax();
             case "doctor" -> DoctorCommand.syntax();
+            case "start" -> StartCommand.syntax();
+            case "prolog" -> PrologCommand.syntax();
+            case "epilog" -> EpilogCommand.syntax();
             default ->
                 Syntax.command(
                         "agent",

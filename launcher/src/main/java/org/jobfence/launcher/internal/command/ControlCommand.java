@@ -4,6 +4,7 @@ import java.io.IOException;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.JobControl;
 import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.launcher.internal.protocol.Protocol;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -42,6 +43,7 @@ record ControlCommand(Invocation call, Arguments arguments, String verb) impleme
             }
             default ->
                 control.kill(
+                        Users.name(call.caller().uid()) + " ran jobfence kill",
                         call.host().configOrDefault().rules().killing(),
                         survivors -> finish(
                                 survivors.isEmpty(),

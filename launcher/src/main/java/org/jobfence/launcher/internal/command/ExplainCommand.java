@@ -1,10 +1,13 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -12,6 +15,8 @@ import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Seating;
+import org.jobfence.enforcer.internal.plan.Squeeze;
+import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.report.Explanation;
@@ -25,7 +30,10 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         CommandSpec spec = Syntax.command(
                 "explain", "Shows the limits and placement that run would apply, and where each comes from.", """
                 jobfence explain --mem-reserve 8G --cores 4
-                jobfence explain --json --cores 16 --mem 100G --sysroot ./snapshot""");
+                jobfence explain --lsf '-n 4 -R "rusage[mem=8G]" -M 16G -W 2:00'
+                        jobfence explain --pbs select=2:ncpus=8:mem=32gb,walltime=2:00:00
+                        jobfence explain          inside a scheduler's job: what start would do
+                        jobfence explain --json --cores 16 --mem 100G --sysroot ./snapshot""");
         Syntax.flag(spec, "--json", "Print JSON, with the keys of the report.");
         Syntax.option(
                 spec, "--sysroot", "DIR", "Place the job on another, idle machine, whose sys/ and proc/ are in DIR.");
@@ -38,22 +46,47 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         Optional<Machine> other = otherMachine(call, arguments);
         Machine machine =
                 other.isPresent() ? other.get() : call.host().enforcer().machine();
-        Request request = arguments.request(call, config, machine);
-        Limits limits = request.limits();
+        Asking.ask(call, arguments, config, machine, true, asked -> explain(asked, config, machine, other.isPresent()));
+    }
+
+    private void explain(Asking.Asked asked, SiteConfig config, Machine machine, boolean elsewhere)
+            throws FenceException, IOException {
+        Request request = arguments.request(call, asked, config, machine);
         Rules.Sharing sharing = config.rules().sharing();
-        Optional<Plan> plan = other.isPresent()
-                ? Optional.empty()
-                : Optional.of(call.host().enforcer().plan(request));
-        Placement placement = plan.isPresent()
-                ? plan.get().placement()
-                : Enforcer.placed(new Seating(machine, limits, sharing, Bookings.idle()).placeAlone());
+        List<String> warnings = new ArrayList<>(asked.grant().allWarnings());
+        Optional<Plan> plan = Optional.empty();
+        Limits limits;
+        Placement placement;
+        if (elsewhere) {
+            Squeeze alone = Squeeze.of(
+                    request.limits(),
+                    request.whenFull(),
+                    some -> new Seating(machine, some, sharing, Bookings.idle()).placeAlone());
+            limits = alone.limits();
+            placement = Enforcer.placed(alone.fit());
+            warnings.addAll(alone.gaps().values());
+        } else {
+            plan = Optional.of(call.host().enforcer().plan(request));
+            limits = plan.get().limits();
+            placement = plan.get().placement();
+        }
         Charge charge = Charge.of(limits, sharing, machine);
-        call.front()
-                .print(
-                        arguments.has("--json")
-                                ? ReportJson.explanation(limits, placement, charge, plan.map(Plan::coverage))
-                                        .toIndented()
-                                : Explanation.text(limits, placement, charge, plan));
+        if (arguments.has("--json")) {
+            JsonObject json = ReportJson.explanation(limits, placement, charge, plan.map(Plan::coverage), warnings);
+            asked.job()
+                    .ifPresent(found -> json.put("id", found.job().id())
+                            .put("scheduler", found.scheduler().name()));
+            call.front().print(json.toIndented());
+        } else {
+            call.front()
+                    .print(asked.job()
+                                    .map(found -> "Job " + found.job().id() + " of "
+                                            + Wording.of(found.scheduler().name()) + "\n")
+                                    .orElse("")
+                            + Explanation.text(limits, placement, charge, plan));
+        }
+        // As at a start, so that they are seen even where the output is kept.
+        warnings.forEach(call.front()::warn);
         call.front().exit(0);
     }
 

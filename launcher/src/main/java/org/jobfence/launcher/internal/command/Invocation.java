@@ -13,9 +13,13 @@ import org.jobfence.launcher.internal.protocol.RawText;
 
 /** One use of the jobfence command: who called, with what, and the enforcer that serves it. */
 record Invocation(EventLoop loop, Host host, Front front, Caller caller, Notice.Hello hello, Consumer<Step> guard) {
-    /** Runs a step of the command later, with its failures handled like those of any other. */
+    /** Runs a step of the command later, unless the front has gone, with its failures handled like those of any other. */
     EventLoop.Wait after(Duration delay, Step step) {
-        return loop.after(delay, () -> guard.accept(step));
+        return loop.after(delay, () -> {
+            if (front.isListening()) {
+                guard.accept(step);
+            }
+        });
     }
 
     /** Returns a path that the caller names, unless this is an agent, which touches none. */

@@ -57,7 +57,9 @@ public record PrivateHost(EventLoop loop, Caller caller, Notice.Hello hello) imp
     }
 
     private Optional<Path> pathIn(String variable) throws IOException {
-        Optional<RawText> named = hello.variable(variable);
+        // What a scheduler runs as root has the submitter's environment.
+        Optional<RawText> named =
+                caller.uid() == 0 && Commands.isCalledByScheduler(hello) ? Optional.empty() : hello.variable(variable);
         return named.isPresent() ? Optional.of(resolve(caller, named.get())) : Optional.empty();
     }
 }

@@ -11,7 +11,9 @@ import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.ProtocolException;
 import org.jobfence.launcher.internal.protocol.RawText;
+import org.jspecify.annotations.Nullable;
 
 /** The file that {@code --report} names. The front writes it, with the caller's rights. */
 final class ReportFile {
@@ -19,6 +21,7 @@ final class ReportFile {
     private final RawText path;
     private final String temporarySuffix;
     private final Optional<Path> ourView;
+    private @Nullable Step afterPreparing;
 
     ReportFile(Invocation call, RawText path) throws FenceException, IOException {
         if (path.bytes().isEmpty()) {
@@ -31,16 +34,28 @@ final class ReportFile {
         ourView = call.ourViewOf(path);
     }
 
-    void prepare() {
-        front.prepareFile(path, temporarySuffix);
+    /** Goes on once it is known that the report, if there is one, can be written. */
+    static void whenPrepared(Optional<ReportFile> report, Step next) throws FenceException, IOException {
+        if (report.isEmpty()) {
+            next.run();
+        } else {
+            report.get().afterPreparing = next;
+            report.get().front.prepareFile(report.get().path, report.get().temporarySuffix);
+        }
     }
 
-    void prepared(Notice.Done done) throws FenceException {
+    void prepared(Notice.Done done) throws FenceException, IOException {
+        Step next = afterPreparing;
+        afterPreparing = null;
+        if (next == null) {
+            throw new ProtocolException("a message came out of turn");
+        }
         Optional<String> failure = failure(done);
         if (failure.isPresent()) {
             throw new FenceException(
                     failure.get() + " The job was not run; name a file in a folder that you can write.");
         }
+        next.run();
     }
 
     void write(String json) {

@@ -10,6 +10,7 @@ import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.Program;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -18,7 +19,6 @@ import picocli.CommandLine.Model.CommandSpec;
 final class RunCommand implements Command {
     private final Invocation call;
     private final Arguments arguments;
-    private Step whenReportIsPrepared = () -> {};
     private Optional<ReportFile> report = Optional.empty();
     private @Nullable Waiting queue;
     private @Nullable RunningJob running;
@@ -57,17 +57,15 @@ final class RunCommand implements Command {
             return;
         }
         SiteConfig config = call.host().config();
-        Request request = arguments.request(call, config, enforcer.machine());
-        if (arguments.operands().isEmpty()) {
-            throw new FenceException(
-                    "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
-        }
-        if (report.isPresent()) {
-            whenReportIsPrepared = () -> admit(enforcer, request, config);
-            report.get().prepare();
-        } else {
-            admit(enforcer, request, config);
-        }
+        Asking.ask(call, arguments, config, enforcer.machine(), false, asked -> {
+            Request request = arguments.request(call, asked, config, enforcer.machine());
+            if (arguments.operands().isEmpty()) {
+                throw new FenceException(
+                        "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
+            }
+            asked.grant().allWarnings().forEach(call.front()::warn);
+            ReportFile.whenPrepared(report, () -> admit(enforcer, request, config));
+        });
     }
 
     @Override
@@ -76,9 +74,6 @@ final class RunCommand implements Command {
             running.received(notice);
         } else if (notice instanceof Notice.Done done && report.isPresent()) {
             report.get().prepared(done);
-            Step next = whenReportIsPrepared;
-            whenReportIsPrepared = () -> Command.super.received(notice);
-            next.run();
         } else {
             Command.super.received(notice);
         }
@@ -100,8 +95,8 @@ final class RunCommand implements Command {
     private void admit(Enforcer enforcer, Request request, SiteConfig config) throws FenceException, IOException {
         queue = new Waiting(call, enforcer, request, job -> {
             running = new RunningJob(
-                    call, new Custody(call.loop(), job, call.host().records()), epilogue(enforcer, config));
-            running.launch(arguments.operands());
+                    call, new Custody(call.loop(), job, call.host().records()), farewell(enforcer, config), false);
+            running.launch(Program.of(arguments.operands()));
         });
         queue.ask();
     }
@@ -112,11 +107,12 @@ final class RunCommand implements Command {
                 .reclaim(call.caller().process())
                 .orElseThrow(() -> new FenceException(
                         "the job's entry is missing from " + enforcer.ledger().folder() + "."));
-        running = new RunningJob(call, custody, epilogue(enforcer, config));
+        running = new RunningJob(call, custody, farewell(enforcer, config), false);
         running.resume();
     }
 
-    private Epilogue epilogue(Enforcer enforcer, SiteConfig config) {
-        return new Epilogue(call.front(), config, enforcer.machine(), report, arguments.has("--summary"));
+    private Farewell farewell(Enforcer enforcer, SiteConfig config) {
+        return new Farewell(
+                call.front(), config, enforcer.machine(), report, arguments.has("--summary"), Farewell.Aftermath.NONE);
     }
 }

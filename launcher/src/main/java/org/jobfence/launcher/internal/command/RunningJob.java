@@ -10,34 +10,43 @@ import org.jobfence.enforcer.internal.job.Watch;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.Program;
 import org.jobfence.launcher.internal.protocol.ProtocolException;
-import org.jobfence.launcher.internal.protocol.RawText;
 import org.jspecify.annotations.Nullable;
 
 /** Leads a front and its admitted job from the fork to the exit. */
-final class RunningJob implements Watch.Listener {
+final class RunningJob implements Watch.Listener, Attendant {
     private final Invocation call;
     private final Front front;
     private final Custody custody;
     private final Job job;
-    private final Epilogue epilogue;
+    private final Farewell farewell;
     private final StoppedFront stoppedFront;
+    private final boolean isTask;
     private @Nullable Runnable afterFrontGone;
     private boolean told;
+    private boolean leftToGuests;
 
-    RunningJob(Invocation call, Custody custody, Epilogue epilogue) {
+    /**
+     * Takes charge of the job.
+     *
+     * @param isTask whether it is one of a scheduler's tasks, which the others in its fence may outlive
+     */
+    RunningJob(Invocation call, Custody custody, Farewell farewell, boolean isTask) {
+        this.isTask = isTask;
         this.call = call;
         this.custody = custody;
-        this.epilogue = epilogue;
+        this.farewell = farewell;
         front = call.front();
         job = custody.job();
         stoppedFront = new StoppedFront(call);
     }
 
-    void launch(List<RawText> command) throws IOException {
+    void launch(Program command) throws IOException {
         custody.serve(this);
         job.coverage().gaps().forEach(front::warn);
         job.placement().note().ifPresent(note -> front.tell("note: " + note));
@@ -56,26 +65,30 @@ final class RunningJob implements Watch.Listener {
         custody.watch();
     }
 
-    void received(Notice notice) throws FenceException, IOException {
+    @Override
+    public void received(Notice notice) throws FenceException, IOException {
         if (notice instanceof Notice.Held held && !custody.isWatched()) {
             release(held);
         } else if (notice instanceof Notice.Ended ended) {
             // A signal or a tiny memory limit can end it even before it is held.
-            custody.watch().mainEnded(ended.ending(), ended.reapedCpu(), ended.ago());
+            ended(ended);
         } else if (notice instanceof Notice.Stopped stopped) {
             stoppedFront.follow(stopped, job.main());
-        } else if (notice instanceof Notice.Done done && custody.verdict().isPresent()) {
-            epilogue.reportWritten(done);
+        } else if (notice instanceof Notice.Done done && custody.verdict().isPresent() && !told) {
+            farewell.reportWritten(done);
             finish(custody.verdict().get());
         } else {
             throw new ProtocolException("a message came out of turn");
         }
     }
 
-    void frontGone(Runnable finished) {
+    @Override
+    public void frontGone(Runnable finished) {
         stoppedFront.cancel();
         afterFrontGone = finished;
-        if (custody.verdict().isPresent() || !custody.isWatched()) {
+        if (leftToGuests) {
+            finished.run();
+        } else if (custody.verdict().isPresent() || !custody.isWatched()) {
             cleanUpAlone(finished);
         } else {
             custody.frontLost();
@@ -91,8 +104,23 @@ final class RunningJob implements Watch.Listener {
     public void concluded(Verdict verdict) {
         if (afterFrontGone != null) {
             cleanUpAlone(afterFrontGone);
-        } else if (!epilogue.orderReport(verdict)) {
+        } else if (!farewell.orderReport(verdict)) {
             finish(verdict);
+        }
+    }
+
+    private void ended(Notice.Ended ended) throws IOException {
+        Ending ending = ended.ending();
+        if (!isTask || !custody.watch().isKeptByGuests(ending)) {
+            custody.watch().mainEnded(ending, ended.reapedCpu(), ended.ago());
+        } else if (call.host().isAgent()) {
+            leftToGuests = true;
+            custody.leaveToGuests(ending);
+            front.setExit(ending.exitCode(), ending.signal());
+            front.dismiss();
+        } else {
+            // A private enforcer cannot outlive its front.
+            custody.watch().awaitGuests(ending);
         }
     }
 
@@ -106,7 +134,9 @@ final class RunningJob implements Watch.Listener {
                 if (held.policyErrno() != 0) {
                     front.warn(job.memoryPolicyRefused(held.policyErrno()));
                 }
-                custody.begin(main.get(), () -> front.release(true));
+                // A scheduler signals every process of its job.
+                custody.begin(
+                        main.get(), () -> front.release(!job.entry().holder().isScheduled()));
             }
         } catch (IOException failure) {
             // If it has died meanwhile, the front is about to say how.
@@ -119,14 +149,22 @@ final class RunningJob implements Watch.Listener {
     /** The front learns its status before the evidence is removed, so our death in between loses nothing. */
     private void finish(Verdict verdict) {
         told = true;
-        epilogue.tell(verdict);
-        front.setExit(verdict.exitCode(), verdict.unexplainedSignal());
-        custody.close();
-        front.dismiss();
+        farewell.tell(verdict);
+        Runnable exit = () -> {
+            farewell.setExit(verdict);
+            custody.close();
+            front.dismiss();
+        };
+        try {
+            farewell.aftermath().run(verdict, exit::run);
+        } catch (FenceException | IOException failure) {
+            front.warn("the scheduler was not told why the job ended: " + failure.getMessage());
+            exit.run();
+        }
     }
 
     private void cleanUpAlone(Runnable finished) {
-        custody.verdict().filter(verdict -> !told).ifPresent(epilogue::reportWithoutFront);
+        custody.verdict().filter(verdict -> !told).ifPresent(farewell::reportWithoutFront);
         custody.close();
         finished.run();
     }

@@ -20,9 +20,11 @@ import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
-/** One front's conversation with an enforcer. Every failure ends here, as one message and exit status 125. */
+/** One front's conversation with an enforcer. Every failure ends here, as one message and the command's status for it. */
 public final class Session implements Connection.Receiver {
     private static final Duration PATIENCE_FOR_GREETING = Duration.ofSeconds(10);
+
+    private static final Command NO_COMMAND = () -> {};
 
     private final EventLoop loop;
     private final UnixSocket.Peer peer;
@@ -66,7 +68,9 @@ public final class Session implements Connection.Receiver {
     @Override
     public void received(Notice notice) {
         attempt(() -> {
-            if (command != null) {
+            if (command != null && notice instanceof Notice.Answer answer) {
+                front.answered(answer);
+            } else if (command != null) {
                 command.received(notice);
             } else if (notice instanceof Notice.Hello hello) {
                 begin(hello);
@@ -78,12 +82,13 @@ public final class Session implements Connection.Receiver {
 
     @Override
     public void garbled(ProtocolException failure) {
-        refuse(failure.getMessage() + ".");
+        fail(failure.getMessage() + ".");
     }
 
     @Override
     public void closed() {
         greeting.cancel();
+        front.gone();
         if (command == null) {
             owner.finished();
         } else {
@@ -94,8 +99,14 @@ public final class Session implements Connection.Receiver {
     public void refuse(String message) {
         if (connection.isOpen()) {
             owner.refused(message);
-            front.tell(message);
-            front.refuse();
+            (command == null ? NO_COMMAND : command).refuse(message, front);
+        }
+    }
+
+    private void fail(String message) {
+        if (connection.isOpen()) {
+            owner.refused(message);
+            (command == null ? NO_COMMAND : command).fail(message, front);
         }
     }
 
@@ -121,9 +132,9 @@ public final class Session implements Connection.Receiver {
         } catch (FenceException refusal) {
             refuse(String.valueOf(refusal.getMessage()));
         } catch (IOException failure) {
-            refuse(Failures.describe(failure));
+            fail(Failures.describe(failure));
         } catch (UncheckedIOException failure) {
-            refuse(Failures.describe(failure.getCause()));
+            fail(Failures.describe(failure.getCause()));
         } catch (RuntimeException bug) {
             refuse(Failures.describe(bug));
         }

@@ -57,6 +57,13 @@ final class Syntax {
         for (LimitOption option : LimitOption.values()) {
             option(spec, option.flag(), option.label(), option.help());
         }
+        option(spec, "--lsf", "'FLAGS'", "The request as typed to bsub. The job gets this host's share of it.");
+        option(spec, "--pbs", "'LIST'", "The same, as typed after qsub -l.");
+        option(
+                spec,
+                "--host",
+                "NAME",
+                "Whose share that is, among the hosts of a job. Default: this host's, or the first's.");
         flag(spec, "--wait", "If the cores or memory are taken, queue for them instead of failing.");
         flag(spec, "--strict", "Refuse the job if a limit cannot be fully enforced.");
         option(spec, "--id", "NAME", "The job's name: letters, digits and ._-[]. Default: jobfence's pid.");

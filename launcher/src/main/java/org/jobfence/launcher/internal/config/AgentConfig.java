@@ -38,7 +38,7 @@ public record AgentConfig(int connectionsPerUser, Bytes messageSize, Accounting 
         return count;
     }
 
-    private static Path absolutePath(String typed) {
+    static Path absolutePath(String typed) {
         Path path = Path.of(typed);
         if (!path.isAbsolute() || path.getParent() == null) {
             throw new IllegalArgumentException("write the full path of a file, starting with /");

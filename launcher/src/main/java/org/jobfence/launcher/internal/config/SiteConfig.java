@@ -24,11 +24,25 @@ import org.jobfence.numa.internal.Strategy;
  * @param limitRatio the memory limit of a job that gives only a reservation, as a multiple of that
  */
 public record SiteConfig(
-        Optional<Path> file, Wish defaults, Limits caps, double limitRatio, Slot slot, Rules rules, AgentConfig agent) {
+        Optional<Path> file,
+        Wish defaults,
+        Limits caps,
+        double limitRatio,
+        Slot slot,
+        Rules rules,
+        AgentConfig agent,
+        SchedulerConfig scheduler) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT = new SiteConfig(
-            Optional.empty(), Wish.NOTHING, Limits.NONE, 2, Slot.CORE, Rules.DEFAULT, AgentConfig.DEFAULT);
+            Optional.empty(),
+            Wish.NOTHING,
+            Limits.NONE,
+            2,
+            Slot.CORE,
+            Rules.DEFAULT,
+            AgentConfig.DEFAULT,
+            SchedulerConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -68,7 +82,8 @@ public record SiteConfig(
                 file.get("placement.slot", typed -> Numbers.choice(Slot.class, typed))
                         .orElse(DEFAULT.slot),
                 rules(file),
-                AgentConfig.read(file));
+                AgentConfig.read(file),
+                SchedulerConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;

@@ -125,11 +125,12 @@ public final class SitePolicy {
         Optional<Bytes> cap = site.caps().get(Resource.MEMORY).filter(limit::exceeds);
         limits = cap.isPresent()
                 ? limits.with(Resource.MEMORY, cap.get(), origin(site.caps(), Resource.MEMORY))
-                : limits.with(
-                        Resource.MEMORY,
-                        limit,
-                        Wording.decimal(site.limitRatio()) + " times the reservation ("
-                                + origin(limits, Resource.MEMORY_RESERVATION) + ")");
+                : limits.with(Resource.MEMORY, limit, ratioOrigin(site, limits));
+    }
+
+    public static String ratioOrigin(SiteConfig site, Limits reserving) {
+        return Wording.decimal(site.limitRatio()) + " times the reservation ("
+                + origin(reserving, Resource.MEMORY_RESERVATION) + ")";
     }
 
     /** A cap that a job could avoid by asking for nothing would be no cap. */

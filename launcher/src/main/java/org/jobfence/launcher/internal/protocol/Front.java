@@ -1,9 +1,13 @@
 package org.jobfence.launcher.internal.protocol;
 
+import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jobfence.enforcer.internal.job.Fence;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
 import org.jobfence.enforcer.internal.kernel.Signal;
@@ -16,6 +20,8 @@ public final class Front {
     private static final int PRINT_CHARS = 1 << 20;
 
     private final Connection connection;
+    private final Deque<Consumer<Optional<Notice.Answer>>> awaiting = new ArrayDeque<>();
+    private Optional<String> relay = Optional.empty();
 
     public Front(Connection connection) {
         this.connection = connection;
@@ -30,15 +36,22 @@ public final class Front {
         }
     }
 
+    /** From now on messages go to stdout, each line after this word, for a caller that passes those on to the user. */
+    public void relayMessages(String word) {
+        relay = Optional.of(word + " ");
+    }
+
     /** Prints a message on stderr: the first line under our name, the rest indented below it. */
     public void tell(List<String> lines) {
         StringBuilder text = new StringBuilder();
         for (String line : lines) {
-            text.append(text.length() == 0 ? "jobfence: " : "  ")
+            text.append(relay.orElse("") + (text.length() == 0 ? "jobfence: " : "  "))
                     .append(Wording.printable(line))
                     .append('\n');
         }
-        send(new Order(Protocol.PRINT).number(STDERR).rest(text.toString()));
+        send(new Order(Protocol.PRINT)
+                .number(relay.isPresent() ? STDOUT : STDERR)
+                .rest(text.toString()));
     }
 
     public void tell(String line) {
@@ -68,18 +81,63 @@ public final class Front {
      * @param doors files through which the job moves itself into its cgroups
      */
     public void hold(
-            List<RawText> command, Map<String, String> variables, Fence.MemoryPolicy policy, List<Descriptor> doors) {
-        List<RawText> assignments = new ArrayList<>();
-        for (Map.Entry<String, String> variable : variables.entrySet()) {
-            assignments.add(RawText.of(variable.getKey() + "=" + variable.getValue()));
-        }
+            Program program, Map<String, String> variables, Fence.MemoryPolicy policy, List<Descriptor> doors) {
+        List<Integer> ids = new ArrayList<>();
+        program.user().ifPresent(user -> {
+            ids.addAll(List.of(user.uid(), user.gid()));
+            ids.addAll(user.groups());
+        });
         connection.send(
                 new Order(Protocol.HOLD)
                         .number(policy.mode())
-                        .numbers(policy.nodes())
-                        .strings(command)
-                        .strings(assignments),
+                        .numbers(policy.nodes().toList())
+                        .strings(program.argv())
+                        .strings(assignments(variables))
+                        .string(program.file())
+                        .numbers(ids),
                 doors);
+    }
+
+    /** The answer has status 127 if the file cannot be read; there is none if the front goes first. */
+    public void readFile(RawText path, Duration patience, Consumer<Optional<Notice.Answer>> then) {
+        await(then);
+        send(new Order(Protocol.READ_FILE).number((int) patience.toMillis()).string(path));
+    }
+
+    /**
+     * The answer has status 127 if there is no such command; there is none if the front goes first.
+     *
+     * @param inherits whether it has the caller's environment and folder, besides these variables
+     */
+    public void runCommand(
+            List<RawText> argv,
+            Map<String, String> variables,
+            boolean inherits,
+            Duration patience,
+            Consumer<Optional<Notice.Answer>> then) {
+        await(then);
+        send(new Order(Protocol.RUN_COMMAND)
+                .number((int) patience.toMillis())
+                .number(inherits ? 1 : 0)
+                .strings(argv)
+                .strings(assignments(variables)));
+    }
+
+    public void answered(Notice.Answer answer) throws ProtocolException {
+        if (awaiting.isEmpty()) {
+            throw new ProtocolException("a message came out of turn");
+        }
+        awaiting.remove().accept(Optional.of(answer));
+    }
+
+    public void gone() {
+        while (!awaiting.isEmpty()) {
+            awaiting.remove().accept(Optional.empty());
+        }
+    }
+
+    public boolean isListening() {
+        return connection.isOpen();
     }
 
     public void release(boolean forwardSignals) {
@@ -117,6 +175,21 @@ public final class Front {
         if (!connection.hasSent()) {
             send(new Order(Protocol.PRINT).number(STDERR));
         }
+    }
+
+    private void await(Consumer<Optional<Notice.Answer>> then) {
+        awaiting.add(then);
+        if (!isListening()) {
+            gone();
+        }
+    }
+
+    private static List<RawText> assignments(Map<String, String> variables) {
+        List<RawText> assignments = new ArrayList<>();
+        for (Map.Entry<String, String> variable : variables.entrySet()) {
+            assignments.add(RawText.of(variable.getKey() + "=" + variable.getValue()));
+        }
+        return assignments;
     }
 
     private void send(Order order) {

@@ -11,8 +11,15 @@ public sealed interface Notice {
      * The first notice.
      *
      * @param resumed whether the job already runs, and its enforcer has died
+     * @param servesSchedulers whether the front can read files, run commands and change user
      */
-    record Hello(boolean resumed, List<RawText> argv, List<RawText> environment) implements Notice {
+    record Hello(boolean resumed, List<RawText> argv, List<RawText> environment, boolean servesSchedulers)
+            implements Notice {
+        /** Tells whether a variable is there, which a submitter can override but not undo. */
+        public boolean hasVariable(String name) {
+            return environment.stream().anyMatch(variable -> variable.bytes().startsWith(name + "="));
+        }
+
         /** Returns a variable that is set and not empty. */
         public Optional<RawText> variable(String name) {
             String start = name + "=";
@@ -43,6 +50,13 @@ public sealed interface Notice {
      * @param ago how long the news has waited for an enforcer
      */
     record Ended(Ending ending, Duration reapedCpu, Duration ago) implements Notice {}
+
+    /**
+     * What a file held, or a command printed.
+     *
+     * @param errno why it did not come to its end; 0 if it did
+     */
+    record Answer(RawText output, int errno, Ending ending) implements Notice {}
 
     /** The front stops because the job has, or runs again. */
     record Stopped(boolean stopped) implements Notice {}

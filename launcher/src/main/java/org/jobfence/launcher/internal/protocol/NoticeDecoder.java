@@ -20,13 +20,14 @@ final class NoticeDecoder {
     private final Allowance allowance;
     private boolean greeted;
     private int counted;
+    private boolean currentCounted;
     private ByteArrayOutputStream body = new ByteArrayOutputStream();
 
     NoticeDecoder(Allowance allowance) {
         this.allowance = allowance;
     }
 
-    /** Gives back what the greeting was counted as; a command keeps its arguments until the connection ends. */
+    /** Gives back what was counted; a command keeps its arguments and answers until the connection ends. */
     void close() {
         allowance.hold(-counted);
         counted = 0;
@@ -46,16 +47,19 @@ final class NoticeDecoder {
         }
         int size = header.getInt(0);
         int type = header.get(4);
-        int most = type == Protocol.HELLO && !greeted ? allowance.mostPerMessage() : SMALL_FRAME;
+        int most = type == Protocol.HELLO && !greeted
+                ? allowance.mostPerMessage()
+                : type == Protocol.ANSWER && greeted ? Protocol.MAX_ANSWER : SMALL_FRAME;
         if (size < 0 || size > most) {
             throw new ProtocolException(
                     "a message of " + Integer.toUnsignedString(size) + " bytes is over the limit of " + most
-                            + (most == SMALL_FRAME ? "" : "; shorten the arguments or the environment"));
+                            + (greeted || most == SMALL_FRAME ? "" : "; shorten the arguments or the environment"));
         }
-        if (!greeted && counted == 0) {
+        if (!currentCounted && (!greeted || size > SMALL_FRAME)) {
             allowance.requireRoomFor(size);
             allowance.hold(size);
-            counted = size;
+            counted += size;
+            currentCounted = true;
         }
         int count = Math.min(size - body.size(), arrived.remaining());
         body.write(arrived.array(), arrived.arrayOffset() + arrived.position(), count);
@@ -66,6 +70,7 @@ final class NoticeDecoder {
         ByteBuffer fields = ByteBuffer.wrap(body.toByteArray());
         header.clear();
         greeted = true;
+        currentCounted = false;
         body = new ByteArrayOutputStream();
         try {
             return Optional.of(decode(type, fields, senderPid));
@@ -82,6 +87,7 @@ final class NoticeDecoder {
             case Protocol.DONE -> new Notice.Done(fields.getInt());
             case Protocol.ENDED -> ended(fields);
             case Protocol.STOPPED -> new Notice.Stopped(fields.getInt() != 0);
+            case Protocol.ANSWER -> answer(fields);
             default -> throw new ProtocolException("there is no message of type " + type);
         };
     }
@@ -93,7 +99,21 @@ final class NoticeDecoder {
                     + " and its enforcer speaks " + Protocol.VERSION
                     + "; an administrator can install the same release for both");
         }
-        return new Notice.Hello(fields.getInt() != 0, strings(fields), strings(fields));
+        return new Notice.Hello(
+                fields.getInt() != 0,
+                strings(fields),
+                strings(fields),
+                fields.remaining() >= Integer.BYTES && (fields.getInt() & 1) != 0);
+    }
+
+    /** The numbers come last, since the front learns them last. */
+    private static Notice answer(ByteBuffer fields) {
+        int size = fields.remaining() - 2 * Integer.BYTES;
+        fields.position(size);
+        return new Notice.Answer(
+                new RawText(new String(fields.array(), fields.arrayOffset(), size, ISO_8859_1)),
+                fields.getInt(),
+                Ending.ofWaitStatus(fields.getInt()));
     }
 
     private static Notice ended(ByteBuffer fields) {

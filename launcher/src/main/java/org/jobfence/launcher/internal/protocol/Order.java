@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
-import org.jobfence.numa.IdSet;
 
 /** One frame for the front, field by field. */
 final class Order {
@@ -22,7 +21,7 @@ final class Order {
         return this;
     }
 
-    Order numbers(IdSet values) {
+    Order numbers(List<Integer> values) {
         number(values.size());
         for (int value : values) {
             number(value);

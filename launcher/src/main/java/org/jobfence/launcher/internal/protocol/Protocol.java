@@ -9,6 +9,9 @@ public final class Protocol {
     /** Above the 6 MiB that Linux allows for arguments and environment together. */
     static final int MAX_FRAME = 8 << 20;
 
+    /** The front stops reading a block after 4 MiB. */
+    static final int MAX_ANSWER = (4 << 20) + 8192;
+
     static final int HEADER = 5;
 
     static final int HELLO = 1;
@@ -16,6 +19,7 @@ public final class Protocol {
     static final int DONE = 3;
     static final int ENDED = 4;
     static final int STOPPED = 5;
+    static final int ANSWER = 6;
 
     static final int PRINT = 1;
     static final int PREPARE_FILE = 2;
@@ -24,9 +28,11 @@ public final class Protocol {
     static final int RELEASE = 5;
     static final int EXIT = 6;
     static final int GO_PRIVATE = 7;
+    static final int READ_FILE = 8;
+    static final int RUN_COMMAND = 9;
 
     /** In place of a status: 125, unless the job runs already and so has a status of its own. */
-    static final int REFUSAL = -1;
+    public static final int REFUSAL = -1;
 
     private Protocol() {}
 }

@@ -2,23 +2,35 @@ package org.jobfence.launcher.internal.report;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.ledger.Cause;
+import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.request.Sizes;
 import org.jobfence.numa.Bytes;
 
 /** What to ask for next time, as options that the site would accept. */
 public final class Advice {
+    private static final String LABEL = "advice_on_";
     private static final Bytes LEAST_USEFUL = Bytes.mebibytes(16);
 
     private Advice() {}
+
+    /** Returns labels that keep advice in a scheduler's words with the job, from sentences by the report key of a limit. */
+    public static Map<String, String> labels(Map<String, String> advice) {
+        Map<String, String> labels = new TreeMap<>();
+        advice.forEach((key, sentences) -> labels.put(LABEL + key, sentences));
+        return labels;
+    }
 
     /** Returns the verdict's sentences, with the advice last. */
     public static List<String> message(Verdict verdict, Limits caps) {
@@ -31,39 +43,46 @@ public final class Advice {
     }
 
     private static Optional<String> next(Reason reason, Verdict verdict, Limits caps) {
-        Limits limits = verdict.entry().limits();
+        Entry job = verdict.entry();
         boolean confinedByUs = verdict.entry()
                 .placement()
                 .filter(placement -> !placement.allowedNodes().isEmpty())
                 .isPresent();
         return switch (reason) {
             case MEMORY_LIMIT ->
-                more(limits, caps, Resource.MEMORY, Advice::doubled, size -> "--mem " + Sizes.spell(size))
+                more(
+                                job,
+                                caps,
+                                verdict.metLimitPerProcess() ? Resource.PROCESS_MEMORY : Resource.MEMORY,
+                                Advice::doubled,
+                                size -> "--mem " + Sizes.spell(size))
                         .map(advice -> "How much it needs is unknown. " + advice);
             case WALL_TIME_LIMIT ->
                 more(
-                        limits,
+                        job,
                         caps,
                         Resource.WALL_TIME,
                         time -> time.multipliedBy(2),
                         time -> "--time " + Durations.spell(time));
             case CPU_TIME_LIMIT ->
                 more(
-                        limits,
+                        job,
                         caps,
                         Resource.CPU_TIME,
                         time -> time.multipliedBy(2),
                         time -> "--cpu-time " + Durations.spell(time));
-            case PROCESS_LIMIT ->
-                more(limits, caps, Resource.PROCESSES, count -> 2 * count, count -> "--pids " + count);
+            case PROCESS_LIMIT -> more(job, caps, Resource.PROCESSES, count -> 2 * count, count -> "--pids " + count);
             case NUMA_MEMORY ->
                 Optional.of(
-                        confinedByUs
-                                ? "Next time add --numa none, which lets it use the memory of every node."
-                                : "That confinement came from outside jobfence; next time start it where it may use more nodes.");
+                        job.holder().isScheduled()
+                                ? "An administrator can set defaults.numa to none, which lets jobs use the memory of every node."
+                                : confinedByUs
+                                        ? "Next time add --numa none, which lets it use the memory of every node."
+                                        : "That confinement came from outside jobfence; next time start it where it may use more nodes.");
             case OUTER_MEMORY ->
                 Optional.of(
-                        "Raising --mem will not help. Next time run it where more memory is free, or have the outer limit raised.");
+                        (job.holder().isScheduled() ? "Asking for more memory" : "Raising --mem")
+                                + " will not help. Next time run it where more memory is free, or have the outer limit raised.");
             case START_FAILED ->
                 Optional.of(
                         verdict.exitCode() == 127
@@ -74,11 +93,16 @@ public final class Advice {
     }
 
     private static <T extends Comparable<T>> Optional<String> more(
-            Limits limits, Limits caps, Resource<T> resource, UnaryOperator<T> raise, Function<T, String> option) {
-        return limits.get(resource).map(limit -> {
+            Entry job, Limits caps, Resource<T> resource, UnaryOperator<T> raise, Function<T, String> option) {
+        return job.limits().get(resource).map(limit -> {
             T raised = raise.apply(limit);
             T allowed =
                     caps.get(resource).filter(cap -> cap.compareTo(raised) < 0).orElse(raised);
+            String worded = job.holder().labels().get(LABEL + resource.key());
+            if (allowed.compareTo(limit) > 0 && (worded != null || job.holder().isScheduled())) {
+                return (worded == null ? "Next time ask the scheduler for more." : worded)
+                        + (allowed.equals(raised) ? "" : " This site allows at most " + Wording.of(allowed) + ".");
+            }
             return allowed.compareTo(limit) > 0
                     ? "Next time ask for more, such as " + option.apply(allowed) + "."
                     : "This site allows no more; an administrator can raise its cap.";

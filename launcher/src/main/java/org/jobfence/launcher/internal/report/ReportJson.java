@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.control.Mechanism;
@@ -12,6 +13,7 @@ import org.jobfence.enforcer.internal.json.LimitsJson;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
@@ -35,8 +37,9 @@ public final class ReportJson {
         return new JsonObject()
                 .put("format", FORMAT)
                 .put("id", entry.key().id())
+                .put("scheduler", entry.holder().labels().get(Holder.SCHEDULER))
                 .put("reason", verdict.reason())
-                .put("exit_code", verdict.exitCode())
+                .put("exit_code", verdict.isExitCodeKnown() ? config.scheduler().exitCode(verdict) : null)
                 .put("signal", verdict.signal().map(Signal::number))
                 .put("message", String.join(" ", message))
                 .putAll(coverage(
@@ -61,10 +64,13 @@ public final class ReportJson {
 
     /** Returns what {@code explain --json} prints. There is no coverage for another machine. */
     public static JsonObject explanation(
-            Limits limits, Placement placement, Charge charge, Optional<Coverage> coverage) {
+            Limits limits, Placement placement, Charge charge, Optional<Coverage> coverage, List<String> warnings) {
         JsonObject json = new JsonObject().put("format", FORMAT).putAll(plan(limits, placement, charge));
-        coverage.ifPresent(known -> json.putAll(coverage(limits, known, false)).put("warnings", known.gaps()));
-        return json;
+        coverage.ifPresent(known -> json.putAll(coverage(limits, known, false)));
+        return json.put(
+                "warnings",
+                Stream.concat(warnings.stream(), coverage.map(Coverage::gaps).orElse(List.of()).stream())
+                        .toList());
     }
 
     static JsonObject placement(Placement placement) {

@@ -23,7 +23,7 @@ class NoticeDecoderTest {
             throws ProtocolException {
         List<RawText> argv = words.stream().map(RawText::new).toList();
         assertThat(decode(hello(Protocol.VERSION, argv), cut))
-                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b"))));
+                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b")), false));
     }
 
     @Property(seed = "6", tries = 20_000)

@@ -1,8 +1,10 @@
 package org.jobfence.launcher.internal.command;
 
+import java.io.IOException;
 import java.util.EnumSet;
 import java.util.Optional;
 import java.util.Set;
+import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -14,8 +16,21 @@ import org.jobfence.launcher.internal.report.ReportJson;
 import org.jobfence.launcher.internal.report.Summary;
 
 /** What is said and written once a job is over. */
-record Epilogue(Front front, SiteConfig config, Machine machine, Optional<ReportFile> report, boolean summaryWanted) {
+record Farewell(
+        Front front,
+        SiteConfig config,
+        Machine machine,
+        Optional<ReportFile> report,
+        boolean summaryWanted,
+        Aftermath aftermath) {
     private static final Set<Reason> WITHOUT_SUMMARY = EnumSet.of(Reason.EXITED, Reason.SIGNALLED, Reason.START_FAILED);
+
+    /** What follows once the owner has been told. */
+    interface Aftermath {
+        Aftermath NONE = (verdict, next) -> next.run();
+
+        void run(Verdict verdict, Step next) throws FenceException, IOException;
+    }
 
     /** Tells whether the front has been told to write a report, and will answer. */
     boolean orderReport(Verdict verdict) {
@@ -39,6 +54,11 @@ record Epilogue(Front front, SiteConfig config, Machine machine, Optional<Report
         if (summaryWanted || !WITHOUT_SUMMARY.contains(verdict.reason())) {
             front.tell(Summary.lines(verdict, machine));
         }
+    }
+
+    void setExit(Verdict verdict) {
+        int status = config.scheduler().exitCode(verdict);
+        front.setExit(status, verdict.unexplainedSignal().filter(signal -> status == verdict.exitCode()));
     }
 
     private String json(Verdict verdict) {

@@ -1,0 +1,78 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jobfence.enforcer.CpuQuota;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Fit;
+import org.jobfence.numa.internal.Placement;
+
+/**
+ * A job's seat. One that a scheduler has sent is not turned away for want of free cores or memory: it does without
+ * what cannot be booked, and is told so.
+ *
+ * @param gaps for each limit that it does without, the warning
+ */
+public record Squeeze(Limits limits, Fit fit, Map<Resource<?>, String> gaps) {
+    /** Places a job with these limits. */
+    public interface Attempt {
+        Fit place(Limits limits) throws IOException;
+    }
+
+    public static Squeeze of(Limits limits, Request.WhenFull whenFull, Attempt attempt) throws IOException {
+        Fit whole = attempt.place(limits);
+        if (whole instanceof Fit.Placed || whenFull != Request.WhenFull.SQUEEZE) {
+            return new Squeeze(limits, whole, Map.of());
+        }
+        Map<Resource<?>, String> gaps = new LinkedHashMap<>();
+        Limits booked = limits;
+        Limits held = limits;
+        Fit coresAlone = attempt.place(limits.without(Resource.MEMORY_RESERVATION));
+        for (Resource<?> pinning :
+                coresAlone instanceof Fit.Placed ? List.<Resource<?>>of() : Pinning.askedIn(limits)) {
+            booked = booked.without(pinning);
+            int count = limits.get(Resource.CPUS)
+                    .map(IdSet::size)
+                    .or(() -> limits.get(Resource.CORES))
+                    .or(() -> limits.get(Resource.THREADS))
+                    .orElseThrow();
+            CpuQuota share = new CpuQuota(count);
+            if (limits.get(Resource.CPU_QUOTA)
+                    .filter(quota -> quota.compareTo(share) <= 0)
+                    .isEmpty()) {
+                held = held.with(
+                        Resource.CPU_QUOTA, share, limits.origin(pinning).orElse("") + ", not pinned");
+            }
+            gaps.put(
+                    pinning,
+                    "the job is not pinned, and shares CPUs under a quota instead: " + why(coresAlone)
+                            + ". An administrator can check that the scheduler and placement.slot count this host's CPUs alike.");
+        }
+        Fit fit = attempt.place(booked);
+        if (!(fit instanceof Fit.Placed) && booked.has(Resource.MEMORY_RESERVATION)) {
+            gaps.put(
+                    Resource.MEMORY_RESERVATION,
+                    "the job's memory reservation is not booked: " + why(fit)
+                            + ". An administrator can check how much memory the scheduler gives out on this host.");
+            fit = attempt.place(booked.without(Resource.MEMORY_RESERVATION));
+        }
+        return new Squeeze(held, fit, gaps);
+    }
+
+    public Plan plan(Site site, Placement placement) {
+        Plan plan = Plan.of(limits, site, placement);
+        for (Map.Entry<Resource<?>, String> gap : gaps.entrySet()) {
+            plan = plan.withGap(gap.getKey(), gap.getValue());
+        }
+        return plan;
+    }
+
+    private static String why(Fit fit) {
+        return fit instanceof Fit.Busy busy ? busy.shortage() : ((Fit.Impossible) fit).why();
+    }
+}

@@ -1,0 +1,95 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.plan.JobVariables;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.protocol.Front;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.scheduler.Bulletin;
+import org.jobfence.launcher.internal.scheduler.Scene;
+import org.jobfence.launcher.internal.scheduler.Ticket;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** {@code epilog}: ends what is left of a job, and passes on its reason if nobody has. It can be repeated, and never fails. */
+record EpilogCommand(Invocation call, List<RawText> arguments) implements Command {
+    static CommandSpec syntax() {
+        CommandSpec spec = Syntax.command(
+                "epilog", "For the scheduler, after a job: ends what is left of it, and reports why it ended.", """
+                POST_EXEC = /opt/jobfence/bin/jobfence epilog    in LSF's lsb.queues
+                Epilog=/opt/jobfence/libexec/jobfence-epilog     in slurm.conf""");
+        Syntax.operands(spec, "ARGUMENTS", "The scheduler's own.");
+        return spec;
+    }
+
+    @Override
+    public void start() throws FenceException, IOException {
+        SiteConfig config = call.host().configOrDefault();
+        Inquiry inquiry = ScheduledJob.inquiry(call, config, Scene.Role.EPILOG, arguments);
+        ScheduledJob job = ScheduledJob.forScript(call, inquiry, ScheduledJob.detect(inquiry));
+        boolean ofTask = job.ticket().part() == Ticket.Part.TASK_SCRIPT;
+        // A task that could not share the job's fence has one of its own, which TaskProlog has named to it.
+        JobKey key = inquiry.scene()
+                .variable(JobVariables.JOB_ID)
+                .filter(id -> ofTask && id.matches(Pattern.quote(job.key().id()) + "-[0-9]{1,9}"))
+                .map(id -> new JobKey(job.key().uid(), id))
+                .orElse(job.key());
+        Inquiry.Sequel<Optional<Bulletin>> report = news -> report(job, key, news);
+        job.awaitBulletin(key, first -> {
+            if (!ofTask && isRunning(key)) {
+                job.control(key)
+                        .kill(
+                                "the scheduler ran its epilog",
+                                config.rules().killing(),
+                                survivors -> call.guard().accept(() -> job.awaitBulletin(key, report)));
+            } else {
+                report.take(first);
+            }
+        });
+    }
+
+    /** A failed epilog would take the node out of service. */
+    @Override
+    public void refuse(String message, Front front) {
+        front.tell(message);
+        front.exit(0);
+    }
+
+    @Override
+    public void fail(String message, Front front) {
+        refuse(message, front);
+    }
+
+    private boolean isRunning(JobKey key) throws FenceException, IOException {
+        return call.host().enforcer().sweep().stream()
+                .anyMatch(entry -> entry.key().isSame(key) && entry.holder().isScheduled());
+    }
+
+    private void report(ScheduledJob job, JobKey key, Optional<Bulletin> known) throws FenceException, IOException {
+        Ticket.Part part = job.ticket().part();
+        if (part == Ticket.Part.HOOK) {
+            call.front()
+                    .print(known.map(news -> news.toJson().put("comment", news.isNews() ? news.line() : null))
+                            .orElse(new JsonObject())
+                            .toIndented());
+        }
+        Optional<Bulletin> untold = known.filter(news -> news.isNews() && !news.told());
+        untold.ifPresent(news -> job.tell(key, news));
+        if (part != Ticket.Part.TASK_SCRIPT && call.caller().uid() == 0) {
+            job.dossiers().forget(key);
+        } else if (part != Ticket.Part.TASK_SCRIPT) {
+            job.dossiers().forgetOutcome(key);
+        }
+        Optional<Bulletin> unposted = job.scheduler().postsAsRoot() ? known : untold;
+        if (unposted.isPresent()) {
+            job.post(unposted.get(), () -> call.front().exit(0));
+        } else {
+            call.front().exit(0);
+        }
+    }
+}

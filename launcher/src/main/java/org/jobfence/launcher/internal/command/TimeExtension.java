@@ -1,0 +1,81 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.job.Job;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.plan.LimitChecks;
+import org.jobfence.launcher.internal.scheduler.Scene;
+
+/** An administrator may give a running job more time, so the scheduler is asked again shortly before the limit. */
+final class TimeExtension {
+    private static final Duration LONGEST_LEAD = Duration.ofSeconds(45);
+    private static final int LEADS_PER_LIMIT = 3;
+
+    private final Invocation call;
+    private final ScheduledJob scheduled;
+    private final Job job;
+    private EventLoop.Wait next = EventLoop.Wait.NONE;
+    private boolean cancelled;
+
+    TimeExtension(Invocation call, ScheduledJob scheduled, Job job) {
+        this.call = call;
+        this.scheduled = scheduled;
+        this.job = job;
+    }
+
+    void watch() {
+        Optional<Duration> limit = job.entry().limits().get(Resource.WALL_TIME);
+        if (limit.isPresent()
+                && scheduled.inquiry().scene().config().scheduler().enforceTime()) {
+            Duration lead = Collections.min(List.of(LONGEST_LEAD, limit.get().dividedBy(LEADS_PER_LIMIT)));
+            Duration due = limit.get().minus(lead);
+            next = call.after(due.minus(job.entry().wallTime(Moment.now())), () -> {
+                // Time for which it was stopped has put the limit off.
+                if (job.entry().wallTime(Moment.now()).plus(lead.dividedBy(2)).compareTo(due) < 0) {
+                    watch();
+                } else {
+                    askAgain(limit.get());
+                }
+            });
+        }
+    }
+
+    void cancel() {
+        cancelled = true;
+        next.cancel();
+    }
+
+    private void askAgain(Duration limit) throws FenceException, IOException {
+        scheduled.inquiry().afresh(call.host().enforcer().machine()).ask(this::currentLimits, limits -> {
+            Optional<Duration> longer = limits.get(Resource.WALL_TIME).filter(time -> time.compareTo(limit) > 0);
+            if (longer.isPresent() && !cancelled) {
+                job.extend(longer.get(), limits.origin(Resource.WALL_TIME).orElse(""));
+                watch();
+            }
+        });
+    }
+
+    private Limits currentLimits(Scene scene) {
+        try {
+            Limits asked = scheduled.scheduler().read(scene, scheduled.ticket()).limits();
+            LimitChecks.checkRanges(asked);
+            Optional<Duration> cap = scene.config().caps().get(Resource.WALL_TIME);
+            return cap.isPresent()
+                            && asked.get(Resource.WALL_TIME)
+                                    .filter(time -> time.compareTo(cap.get()) > 0)
+                                    .isPresent()
+                    ? scene.config().caps()
+                    : asked;
+        } catch (FenceException unreadable) {
+            return Limits.NONE;
+        }
+    }
+}

@@ -1,0 +1,69 @@
+package org.jobfence.launcher.internal.command;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.launcher.internal.config.SchedulerConfig;
+import org.jobfence.launcher.internal.scheduler.Dossiers;
+
+/**
+ * Lets only a few of one user's commands at a scheduler's server at a time. The turns are locks in the ledger's
+ * folder, so they hold among private enforcers too, and no user can take another's.
+ */
+final class Turnstile {
+    private static final int TIMEOUTS_WAITED = 3;
+    private static final int SOONEST_MILLIS = 10;
+    private static final int LATEST_MILLIS = 100;
+
+    private final Invocation call;
+    private final SchedulerConfig.Commands rules;
+    private final Moment arrived = Moment.now();
+
+    Turnstile(Invocation call, SchedulerConfig.Commands rules) {
+        this.call = call;
+        this.rules = rules;
+    }
+
+    /**
+     * Waits for a turn.
+     *
+     * @param through is given the turn, and closes it when the command has ended
+     */
+    void pass(Consumer<Descriptor> through, Runnable givenUp) {
+        Optional<Descriptor> turn;
+        try {
+            turn = freeTurn();
+        } catch (FenceException | IOException noLedger) {
+            givenUp.run();
+            return;
+        }
+        if (turn.isPresent()) {
+            through.accept(turn.get());
+        } else if (arrived.isOlderThan(rules.timeout().multipliedBy(TIMEOUTS_WAITED))) {
+            givenUp.run();
+        } else {
+            call.after(
+                    Duration.ofMillis(ThreadLocalRandom.current().nextInt(SOONEST_MILLIS, LATEST_MILLIS)),
+                    () -> pass(through, givenUp));
+        }
+    }
+
+    private Optional<Descriptor> freeTurn() throws FenceException, IOException {
+        Dossiers dossiers = new Dossiers(call.host().enforcer().ledger());
+        for (int number = 0; number < rules.atOnce(); number++) {
+            Path lock = dossiers.lockFolder(call.caller().uid(), number);
+            Descriptor turn = Descriptor.forReading(lock);
+            if (turn.tryLock(lock)) {
+                return Optional.of(turn);
+            }
+            turn.close();
+        }
+        return Optional.empty();
+    }
+}

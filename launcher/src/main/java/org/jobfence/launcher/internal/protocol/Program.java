@@ -1,0 +1,29 @@
+package org.jobfence.launcher.internal.protocol;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Users;
+
+/**
+ * What a job executes.
+ *
+ * @param file looked up on the job's PATH; one without a #! line is run by /bin/sh
+ * @param user whom a front that runs as root makes it run as
+ */
+public record Program(RawText file, List<RawText> argv, Optional<Users.Identity> user) {
+    public static Program of(List<RawText> words) {
+        return new Program(words.get(0), words, Optional.empty());
+    }
+
+    /** A shell knows that it is a login shell by a dash before its name. */
+    public Program asLoginShell() {
+        List<RawText> dashed = new ArrayList<>(argv);
+        dashed.set(0, new RawText("-" + file.bytes().substring(file.bytes().lastIndexOf('/') + 1)));
+        return new Program(file, dashed, user);
+    }
+
+    public Program runningAs(Optional<Users.Identity> owner) {
+        return new Program(file, argv, owner);
+    }
+}

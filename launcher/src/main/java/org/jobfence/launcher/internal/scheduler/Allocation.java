@@ -1,0 +1,72 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.numa.Bytes;
+
+/** The slots that a job was given on each of its hosts, first host first. */
+public final class Allocation {
+    private static final int HOSTS_NAMED = 5;
+
+    private final Map<String, Long> slots = new LinkedHashMap<>();
+
+    /**
+     * One host's part.
+     *
+     * @param before the slots on the hosts that come before it
+     */
+    public record Share(String host, long slots, long before, long total, int hosts) {
+        /** Returns this host's part of an amount for the whole job. */
+        public Bytes of(Bytes whole) {
+            return Amounts.scaled(whole, slots, Math.max(1, total));
+        }
+    }
+
+    /** Reads names that stand once for each slot, as in a node file. */
+    public static Allocation ofRepeatedNames(String names) {
+        Allocation allocation = new Allocation();
+        for (String name : names.strip().split("\\s+", -1)) {
+            allocation.add(name, 1);
+        }
+        return allocation;
+    }
+
+    public void add(String host, long count) {
+        if (!host.isEmpty()) {
+            slots.merge(host, count, Long::sum);
+        }
+    }
+
+    public boolean isEmpty() {
+        return slots.isEmpty();
+    }
+
+    /**
+     * Returns this host's share.
+     *
+     * @param place this host's place in the list, for when the scheduler knows it by another name
+     */
+    public Share shareOf(HostName host, int place) throws FenceException {
+        List<String> hosts = List.copyOf(slots.keySet());
+        Optional<String> named = hosts.stream()
+                .filter(host.name()::equalsIgnoreCase)
+                .findFirst()
+                .or(() -> hosts.stream().filter(host::is).findFirst());
+        if (named.isEmpty() && host.given()) {
+            throw new FenceException("--host " + RawText.of(host.name()) + " is not among the job's hosts ("
+                    + RawText.of(String.join(", ", hosts.subList(0, Math.min(HOSTS_NAMED, hosts.size()))))
+                    + (hosts.size() > HOSTS_NAMED ? ", ..." : "") + "). Name one of them.");
+        }
+        String ours = named.orElse(hosts.get(place < hosts.size() ? place : 0));
+        return new Share(
+                ours, sum(List.of(ours)), sum(hosts.subList(0, hosts.indexOf(ours))), sum(hosts), hosts.size());
+    }
+
+    private long sum(List<String> hosts) {
+        return hosts.stream().mapToLong(host -> slots.getOrDefault(host, 0L)).sum();
+    }
+}

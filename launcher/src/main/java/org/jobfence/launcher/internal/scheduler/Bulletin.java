@@ -1,0 +1,100 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.protocol.Protocol;
+import org.jobfence.launcher.internal.report.Advice;
+import org.jobfence.launcher.internal.report.Summary;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.internal.Topology;
+
+/**
+ * How a job ended, for those who hear of it later: its tasks, its epilog and its scheduler.
+ *
+ * @param fence the name of its fence, since a job may have several in turn
+ * @param message what its owner is to be told; empty if it ended by itself
+ * @param told whether the owner has been
+ */
+public record Bulletin(
+        String fence,
+        Reason reason,
+        int exitCode,
+        List<String> message,
+        List<String> summary,
+        Optional<Bytes> memoryPeak,
+        Optional<Duration> cpuTime,
+        boolean told) {
+    // LSF takes 511 bytes, and PBS shows a comment on one line.
+    private static final int LONGEST_POST = 440;
+
+    public static Bulletin of(Verdict verdict, SiteConfig config, Supplier<Topology> machine) {
+        boolean explained = verdict.needsExplaining() && verdict.reason() != Reason.SIGNALLED;
+        return new Bulletin(
+                verdict.entry().layout().name(),
+                verdict.reason(),
+                config.scheduler().exitCode(verdict),
+                explained ? Advice.message(verdict, config.caps()) : List.of(),
+                explained ? Summary.lines(verdict, machine) : List.of(),
+                verdict.usage().memoryPeak(),
+                verdict.usage().cpuTime(),
+                false);
+    }
+
+    public static Bulletin ofRefusal(String message) {
+        return new Bulletin(
+                "",
+                Reason.START_FAILED,
+                Protocol.REFUSED,
+                List.of(message),
+                List.of(),
+                Optional.empty(),
+                Optional.empty(),
+                true);
+    }
+
+    public boolean isNews() {
+        return !message.isEmpty();
+    }
+
+    public Bulletin asTold() {
+        return new Bulletin(fence, reason, exitCode, message, summary, memoryPeak, cpuTime, true);
+    }
+
+    /** Returns one line of plain ASCII for a scheduler's comment, fit to stand in double quotes. */
+    public String line() {
+        String line = ("jobfence: " + reason + ": " + String.join(" ", message))
+                .replace('"', '\'')
+                .replaceAll("[^ -~]|\\\\", "?");
+        return line.length() > LONGEST_POST ? line.substring(0, LONGEST_POST - 3) + "..." : line;
+    }
+
+    public JsonObject toJson() {
+        return new JsonObject()
+                .put("fence", fence)
+                .put("reason", reason)
+                .put("exit_code", exitCode)
+                .put("message", message)
+                .put("summary", summary)
+                .put("memory_peak_bytes", memoryPeak)
+                .put("cpu_seconds", cpuTime)
+                .put("told", told);
+    }
+
+    static Bulletin read(JsonObject json) {
+        return new Bulletin(
+                json.text("fence"),
+                json.constant("reason", Reason.class),
+                json.number("exit_code").intValue(),
+                json.list("message", String.class),
+                json.list("summary", String.class),
+                json.has("memory_peak_bytes") ? Optional.of(json.size("memory_peak_bytes")) : Optional.empty(),
+                json.has("cpu_seconds") ? Optional.of(json.duration("cpu_seconds")) : Optional.empty(),
+                json.flag("told"));
+    }
+}

@@ -1,0 +1,71 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.launcher.internal.config.SchedulerConfig;
+import org.jobfence.launcher.internal.protocol.Program;
+import org.jobfence.launcher.internal.protocol.RawText;
+
+/**
+ * One scheduler's habits. Every method is a function of the {@link Scene}, and may be run again from the top when a
+ * file or a command has had to be fetched.
+ */
+public interface Scheduler {
+    SchedulerConfig.Name name();
+
+    /** Returns the names of the processes that start its jobs. */
+    Set<String> daemons();
+
+    /** Returns the job, if the scene is this scheduler's. */
+    Optional<Ticket> detect(Scene scene);
+
+    /** Returns this host's share of the job's request. */
+    Grant read(Scene scene, Ticket job) throws FenceException;
+
+    /** Adds what only the job's own process shows. The owner has a hand in that, so it may only tighten. */
+    default Grant tighten(Scene scene, Grant grant) throws FenceException {
+        return grant;
+    }
+
+    /** Returns what the scheduler would have executed without a job starter. */
+    default Program program(Scene scene, List<RawText> words) throws FenceException {
+        return scene.call().dashed() ? Program.of(words).asLoginShell() : Program.of(words);
+    }
+
+    /** Returns whom a starter that runs as root must become. */
+    default Optional<Users.Identity> owner(Scene scene, Ticket job) throws FenceException {
+        return Optional.empty();
+    }
+
+    /** Tells a prolog whether a later step will fence the job. */
+    boolean isFencedLater(Scene scene);
+
+    /** Tells whether a prolog had better pass a bad request, for a later step whose output the owner sees. */
+    default boolean defersRefusal(Ticket job) {
+        return true;
+    }
+
+    /** Returns the process above a prolog that goes on to become the job. */
+    Optional<ProcessId> futureJob(Scene scene);
+
+    /** Returns the status by which a prolog ends its job and spares the node. */
+    int statusToFailJob(Scene scene);
+
+    /** Tells whether only root may {@link #post}, which is then left to the epilog. */
+    default boolean postsAsRoot() {
+        return false;
+    }
+
+    /** Puts the reason where the scheduler's commands show it. */
+    Reply post(Scene scene, Ticket job, Bulletin news);
+
+    /** Returns the scheduler's own name for a reason. */
+    default Optional<String> term(Reason reason) {
+        return Optional.empty();
+    }
+}

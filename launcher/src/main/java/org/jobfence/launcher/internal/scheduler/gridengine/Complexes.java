@@ -1,0 +1,120 @@
+package org.jobfence.launcher.internal.scheduler.gridengine;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.launcher.internal.scheduler.Grant;
+import org.jobfence.numa.Bytes;
+
+/** A Grid Engine job's resources: what it asked for, and the limits that the execd has merged with the queue's. */
+final class Complexes {
+    private static final Pattern REQUESTED = Pattern.compile("^hard[ _]resource_list: *(.*)$", Pattern.MULTILINE);
+    private static final String GRID_ENGINE = "Grid Engine's ";
+
+    private final Map<String, String> values = new HashMap<>();
+    private final Map<String, String> spooled;
+
+    /**
+     * Takes both sources.
+     *
+     * @param listing the output of {@code qstat -j}
+     * @param spooled the job's config file on this host
+     */
+    Complexes(String listing, Map<String, String> spooled) {
+        this.spooled = spooled;
+        String list = REQUESTED
+                .matcher(listing)
+                .results()
+                .findFirst()
+                .map(line -> line.group(1))
+                .orElse("");
+        for (String item : list.split(",", -1)) {
+            String[] sides = item.split("=", 2);
+            values.put(sides[0].strip().toLowerCase(Locale.ROOT), sides.length > 1 ? sides[1].strip() : "");
+        }
+        values.putAll(spooled);
+        values.values().removeIf(value -> value.equalsIgnoreCase("INFINITY"));
+    }
+
+    Grant grant(long slots) throws FenceException {
+        Grant grant = Grant.NOTHING.withSlots(slots, Wording.count(slots, "slot") + " from Grid Engine");
+        for (String name : List.of("virtual_free", "mem_free", "m_mem_free")) {
+            Bytes size = size(name, slots);
+            grant = size.count() == 0
+                    ? grant
+                    : grant.with(Resource.MEMORY_RESERVATION, size, origin(name, slots))
+                            .askingNext(Resource.MEMORY, doubled(name));
+        }
+        for (String name : List.of("m_mem_free", "h_rss", "h_vmem")) {
+            Bytes size = size(name, slots);
+            if (size.count() > 0
+                    && grant.limits()
+                            .get(Resource.MEMORY)
+                            .filter(known -> !known.exceeds(size))
+                            .isEmpty()) {
+                grant = grant.withMemoryAtMost(size, origin(name, slots)).askingNext(Resource.MEMORY, doubled(name));
+            }
+        }
+        Duration wall = time("h_rt");
+        Duration cpu = time("h_cpu");
+        return grant.withTime(
+                        Resource.WALL_TIME,
+                        wall,
+                        GRID_ENGINE + "h_rt=" + Amounts.clock(wall),
+                        "-l h_rt=" + Amounts.clock(wall.multipliedBy(2)))
+                .withTime(
+                        Resource.CPU_TIME,
+                        cpu.multipliedBy(Math.min(multiplier("h_cpu", slots), 65_536)),
+                        origin("h_cpu", slots),
+                        "-l h_cpu=" + Amounts.clock(cpu.multipliedBy(2)));
+    }
+
+    /** A capital suffix is binary, and a small one decimal. */
+    static Bytes size(Cursor text) throws FenceException {
+        BigDecimal number = text.decimal("a size, such as 200M");
+        String suffix = text.take(Pattern.compile("[kmgtKMGT]"));
+        text.expectEnd("K, M, G or T");
+        int power = suffix.isEmpty() ? 0 : "kmgt".indexOf(suffix.toLowerCase(Locale.ROOT)) + 1;
+        long base = suffix.equals(suffix.toUpperCase(Locale.ROOT)) ? 1024 : 1000;
+        return Amounts.of(number, new Bytes(BigDecimal.valueOf(base).pow(power).longValue()));
+    }
+
+    private Bytes size(String name, long slots) throws FenceException {
+        return Amounts.times(size(new Cursor(name, values.getOrDefault(name, "0"))), multiplier(name, slots));
+    }
+
+    /** Reads seconds, or hours:minutes:seconds of which any may be left empty. */
+    private Duration time(String name) throws FenceException {
+        Cursor text = new Cursor(name, values.getOrDefault(name, "0"));
+        BigDecimal seconds = BigDecimal.ZERO;
+        int parts = 0;
+        do {
+            seconds = seconds.multiply(BigDecimal.valueOf(60))
+                    .add(text.seesDigit() ? text.decimal("a time") : BigDecimal.ZERO);
+        } while (++parts < 3 && text.take(":"));
+        text.expectEnd("seconds, or hours:minutes:seconds");
+        return Amounts.seconds(seconds);
+    }
+
+    private long multiplier(String name, long slots) {
+        return "1".equals(spooled.get(name + "_is_consumable_job")) ? 1 : Math.max(1, slots);
+    }
+
+    private String origin(String name, long slots) {
+        return GRID_ENGINE + name + "=" + values.get(name)
+                + (multiplier(name, slots) > 1 ? ", for " + slots + " slots" : "");
+    }
+
+    private String doubled(String name) throws FenceException {
+        return "-l " + name + "=" + Amounts.unitsIn(Amounts.times(size(name, 1), 2), Bytes.mebibytes(1)) + "M";
+    }
+}

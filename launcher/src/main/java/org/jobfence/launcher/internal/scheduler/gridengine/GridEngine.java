@@ -1,0 +1,150 @@
+package org.jobfence.launcher.internal.scheduler.gridengine;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.launcher.internal.config.SchedulerConfig;
+import org.jobfence.launcher.internal.protocol.Program;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.scheduler.Allocation;
+import org.jobfence.launcher.internal.scheduler.Bulletin;
+import org.jobfence.launcher.internal.scheduler.Grant;
+import org.jobfence.launcher.internal.scheduler.Reply;
+import org.jobfence.launcher.internal.scheduler.Scene;
+import org.jobfence.launcher.internal.scheduler.Scheduler;
+import org.jobfence.launcher.internal.scheduler.Ticket;
+
+/** The adapter. */
+public final class GridEngine implements Scheduler {
+    private static final int JOB_ERROR = 100;
+
+    @Override
+    public SchedulerConfig.Name name() {
+        return SchedulerConfig.Name.GRIDENGINE;
+    }
+
+    @Override
+    public Set<String> daemons() {
+        return Set.of("sge_shepherd", "sge_execd");
+    }
+
+    @Override
+    public Optional<Ticket> detect(Scene scene) {
+        String element = scene.number("SGE_TASK_ID").map(index -> "." + index).orElse("");
+        // A task of qrsh -inherit has a folder inside the job's.
+        boolean isTask = scene.variable("SGE_JOB_SPOOL_DIR").orElse("").matches(".*/active_jobs/[^/]+/[^/]+");
+        return scene.variable("JOB_ID")
+                .filter(id -> Stream.of("SGE_JOB_SPOOL_DIR", "SGE_TASK_ID").anyMatch(scene.around()::hasVariable))
+                .flatMap(id -> Ticket.of(
+                        id + element, id, scene.variable("USER"), isTask ? Ticket.Part.TASK : Ticket.Part.JOB));
+    }
+
+    @Override
+    public Grant read(Scene scene, Ticket job) throws FenceException {
+        Map<String, String> spooled = spooled(scene);
+        Reply reply = scene.command(folders(scene), Map.of(), "qstat", "-j", job.address());
+        Optional<String> listing = reply.text().filter(text -> text.contains("job_number:"));
+        Grant grant = new Complexes(listing.orElse(""), spooled).grant(slots(scene, spooled));
+        return listing.isPresent() ? grant : grant.lacking(reply.problemOr("qstat does not know job " + job.address()));
+    }
+
+    /** With a starter, Grid Engine leaves all of its shell modes to that. */
+    @Override
+    public Program program(Scene scene, List<RawText> words) {
+        Optional<String> shellPath = scene.variable("SGE_STARTER_SHELL_PATH");
+        Map<String, String> spooled = spooled(scene);
+        String mode = scene.variable("SGE_STARTER_SHELL_START_MODE").orElse("").toLowerCase(Locale.ROOT);
+        // Without the job's config, a spooled script shows by its folder, and a command line by being one word.
+        boolean binary = "1"
+                .equals(spooled.getOrDefault(
+                        "handle_as_binary", words.get(0).bytes().contains("/job_scripts/") ? "0" : "1"));
+        boolean noShell = "1".equals(spooled.getOrDefault("no_shell", words.size() > 1 ? "1" : "0"));
+        if (shellPath.isEmpty() || (binary ? noShell : mode.equals("unix_behavior") || mode.equals("raw_exec"))) {
+            return Program.of(words);
+        }
+        List<RawText> argv = new ArrayList<>(List.of(RawText.of(shellPath.get())));
+        if (binary || mode.equals("start_as_command")) {
+            argv.add(new RawText("-c"));
+            argv.add(new RawText(words.stream()
+                    .map(word -> word.bytes().isEmpty() ? "\"\"" : word.bytes())
+                    .collect(Collectors.joining(" "))));
+        } else {
+            argv.addAll(words);
+        }
+        Program shell = Program.of(argv);
+        return scene.variable("SGE_STARTER_USE_LOGIN_SHELL").orElse("").equalsIgnoreCase("true")
+                ? shell.asLoginShell()
+                : shell;
+    }
+
+    /** The shepherd is the parent of both prolog and job, and must outlive the job; so only a starter can fence it. */
+    @Override
+    public boolean isFencedLater(Scene scene) {
+        return true;
+    }
+
+    @Override
+    public boolean defersRefusal(Ticket job) {
+        return false;
+    }
+
+    @Override
+    public Optional<ProcessId> futureJob(Scene scene) {
+        return Optional.empty();
+    }
+
+    @Override
+    public int statusToFailJob(Scene scene) {
+        return JOB_ERROR;
+    }
+
+    /** The context is shared by the elements of an array, and its values cannot hold a comma. */
+    @Override
+    public Reply post(Scene scene, Ticket job, Bulletin news) {
+        String key = "jobfence" + job.id().substring(job.address().length()).replace('.', '_');
+        return scene.command(folders(scene), Map.of(), "qalter", "-ac", key + "=" + news.reason(), job.address());
+    }
+
+    private static List<String> folders(Scene scene) {
+        return scene.trusted("SGE_BINARY_PATH").stream().toList();
+    }
+
+    /** The execd sets this variable over any of the submitter's. */
+    private static Map<String, String> spooled(Scene scene) {
+        Map<String, String> settings = new HashMap<>();
+        scene.variable("SGE_JOB_SPOOL_DIR")
+                .flatMap(folder -> scene.file(folder + "/config"))
+                .orElse("")
+                .lines()
+                .map(line -> line.split("=", 2))
+                .filter(sides -> sides.length == 2)
+                .forEach(sides -> settings.putIfAbsent(sides[0], sides[1].strip()));
+        return settings;
+    }
+
+    private static long slots(Scene scene, Map<String, String> spooled) throws FenceException {
+        String here = spooled.getOrDefault("host_slots", "");
+        if (here.matches("[0-9]{1,9}") && !scene.call().host().given()) {
+            return Math.max(1, Long.parseLong(here));
+        }
+        Allocation hosts = new Allocation();
+        scene.trusted("PE_HOSTFILE")
+                .flatMap(scene::file)
+                .orElse("")
+                .lines()
+                .map(line -> line.strip().split("\\s+", -1))
+                .filter(columns -> columns.length > 1 && columns[1].matches("[0-9]{1,9}"))
+                .forEach(columns -> hosts.add(columns[0], Long.parseLong(columns[1])));
+        return hosts.isEmpty()
+                ? scene.number("NSLOTS").orElse(1)
+                : hosts.shareOf(scene.call().host(), 0).slots();
+    }
+}

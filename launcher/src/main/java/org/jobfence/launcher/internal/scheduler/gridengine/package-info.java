@@ -1,0 +1,5 @@
+/** Grid Engine. */
+@NullMarked
+package org.jobfence.launcher.internal.scheduler.gridengine;
+
+import org.jspecify.annotations.NullMarked;

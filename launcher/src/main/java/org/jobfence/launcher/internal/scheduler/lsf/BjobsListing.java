@@ -1,0 +1,101 @@
+package org.jobfence.launcher.internal.scheduler.lsf;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.config.LsfConfig;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.numa.Bytes;
+
+/** The output of {@code bjobs -l}. A job's name and command come first in it, so what follows them counts. */
+final class BjobsListing {
+    private static final String CONTINUATION = "\n" + " ".repeat(21);
+    private static final Pattern SUBMITTED =
+            Pattern.compile("^\\w{3} \\w{3} [ 0-9:]{11,16}: Submitted from host", Pattern.MULTILINE);
+    private static final Pattern HEADINGS = Pattern.compile("^((?: +[A-Z]+LIMIT)+) *\\n(.*)$", Pattern.MULTILINE);
+    private static final Pattern EFFECTIVE = Pattern.compile("^ Effective: *(.*)$", Pattern.MULTILINE);
+    private static final Pattern REQUESTED =
+            Pattern.compile("Requested Resources <(.*?)>(?:[,;] |;?$)", Pattern.MULTILINE);
+    private static final Pattern SLOTS = Pattern.compile(", ([0-9]{1,8}) (?:Processors Requested|Task\\(s\\))");
+    private static final Pattern UNIT = Pattern.compile("[KMGTPE](?:B|bytes)?\\b");
+    private static final Pattern SCALING_HOST = Pattern.compile("of \\S+");
+
+    private final String text;
+    private final Map<String, Bytes> sizes = new HashMap<>();
+    private final Map<String, Duration> times = new HashMap<>();
+    private final Map<String, Integer> counts = new HashMap<>();
+
+    private BjobsListing(String text) {
+        this.text = text;
+    }
+
+    /** Returns nothing if the text lists no job. */
+    static Optional<BjobsListing> of(String output) {
+        String text = output.replace(CONTINUATION, "");
+        return last(SUBMITTED, text).map(line -> new BjobsListing(text.substring(line.start())));
+    }
+
+    LsfRequest request(LsfSite site) throws FenceException {
+        for (MatchResult table : HEADINGS.matcher(text).results().toList()) {
+            readLimits(
+                    table.group(1).strip().split(" +", -1),
+                    Cursor.overRequest("the limits in bjobs -l", table.group(2)));
+        }
+        Optional<String> effective = last(EFFECTIVE, text)
+                .map(line -> line.group(1).strip())
+                .filter(line -> !List.of("", "-").contains(line));
+        String submission = text.lines().findFirst().orElse("");
+        int requestedAt = submission.lastIndexOf("Requested Resources <");
+        Optional<String> requested = requestedAt < 0
+                ? Optional.empty()
+                : last(REQUESTED, submission.substring(requestedAt)).map(found -> found.group(1));
+        Optional<String> chosen = effective.or(() -> requested);
+        return new LsfRequest(
+                last(SLOTS, submission).map(found -> Integer.valueOf(found.group(1))),
+                chosen.isEmpty()
+                        ? Optional.empty()
+                        : Optional.of(RequirementParser.parse(
+                                Cursor.overRequest("the job's -R", chosen.get()),
+                                effective.isPresent() ? site.effectiveReservationUnit() : site.typedReservationUnit())),
+                Optional.ofNullable(sizes.get("MEMLIMIT")),
+                Optional.ofNullable(sizes.get("SWAPLIMIT")),
+                Optional.ofNullable(times.get("RUNLIMIT")),
+                Optional.ofNullable(times.get("CPULIMIT")),
+                Optional.ofNullable(counts.get("THREADLIMIT")),
+                Optional.empty(),
+                submission.contains("memory/swap limit enforced per-job/per-host"),
+                true);
+    }
+
+    private void readLimits(String[] headings, Cursor values) throws FenceException {
+        for (String heading : headings) {
+            if (!values.seesDigit()) {
+                return;
+            }
+            BigDecimal number = values.decimal("a number");
+            if (values.take("min")) {
+                values.take(SCALING_HOST);
+                times.put(heading, Amounts.seconds(number.multiply(BigDecimal.valueOf(60))));
+                continue;
+            }
+            Optional<LsfConfig.Unit> unit =
+                    LsfConfig.Unit.named(values.take(UNIT).replace("bytes", ""));
+            if (unit.isPresent()) {
+                sizes.put(heading, Amounts.of(number, unit.get().size()));
+            } else {
+                counts.put(heading, Amounts.count(number.longValue()));
+            }
+        }
+    }
+
+    private static Optional<MatchResult> last(Pattern pattern, String text) {
+        return pattern.matcher(text).results().reduce((earlier, later) -> later);
+    }
+}

@@ -1,0 +1,190 @@
+package org.jobfence.launcher.internal.scheduler.lsf;
+
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.config.LsfConfig;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.numa.Bytes;
+
+/** Reads LSF's resource requirement strings. Sections and resources that do not bear on a fence are passed over. */
+final class RequirementParser {
+    private static final Pattern TERM_START = Pattern.compile("(?:[0-9]++\\s*+\\*\\s*+)?\\{");
+    private static final Pattern SECTION_START = Pattern.compile("(?<![\\w])[A-Za-z_]++\\s*+\\[|[\\[\\]{}]");
+    private static final Pattern BIND_LEVEL = Pattern.compile("(?i)numa|mcm|socket|core|thread|cpu");
+
+    private final Bytes unit;
+
+    private RequirementParser(Bytes unit) {
+        this.unit = unit;
+    }
+
+    /**
+     * Reads the whole text.
+     *
+     * @param unit what a bare number in rusage[mem] counts
+     */
+    static Requirement parse(Cursor text, Bytes unit) throws FenceException {
+        RequirementParser parser = new RequirementParser(unit);
+        if (!isCompound(text)) {
+            return Requirement.of(parser.simple(text));
+        }
+        List<List<Requirement.Term>> alternatives = new ArrayList<>();
+        do {
+            alternatives.add(parser.compound(text, true));
+            if (text.take("@")) {
+                text.count("minutes");
+            }
+        } while (text.take("||"));
+        text.expectEnd("+ or ||");
+        return new Requirement(alternatives);
+    }
+
+    static Bytes size(Cursor text, Bytes usualUnit) throws FenceException {
+        BigDecimal number = text.decimal("a size, such as 4096 or 4GB");
+        Cursor suffixAt = text.copy();
+        String suffix = text.letters();
+        Optional<LsfConfig.Unit> named = LsfConfig.Unit.named(suffix);
+        if (named.isEmpty() && !suffix.isEmpty()) {
+            throw suffixAt.fault("a unit from KB to EB");
+        }
+        return Amounts.of(number, named.map(LsfConfig.Unit::size).orElse(usualUnit));
+    }
+
+    private static boolean isCompound(Cursor text) {
+        return !text.copy().take(TERM_START).isEmpty();
+    }
+
+    private List<Requirement.Term> compound(Cursor text, boolean outermost) throws FenceException {
+        List<Requirement.Term> terms = new ArrayList<>();
+        do {
+            Optional<Integer> slots = Optional.empty();
+            if (text.seesDigit()) {
+                slots = Optional.of(text.count("a number of slots"));
+                text.expect("*");
+            }
+            Cursor inside = text.enclosed("{", "}");
+            // An alternative may itself be compound, in braces of its own.
+            if (outermost && slots.isEmpty() && isCompound(inside)) {
+                terms.addAll(compound(inside, false));
+                inside.expectEnd("+ or }");
+            } else {
+                terms.add(new Requirement.Term(slots, List.of(), Optional.empty(), Optional.empty())
+                        .overriddenBy(simple(inside)));
+            }
+        } while (text.take("+"));
+        return terms;
+    }
+
+    private Requirement.Term simple(Cursor text) throws FenceException {
+        List<Requirement.Reservation> reservations = List.of();
+        Optional<Integer> perHost = Optional.empty();
+        Optional<Requirement.Affinity> affinity = Optional.empty();
+        // What stands outside the sections is a selection.
+        for (text.until(SECTION_START); !text.atEnd(); text.until(SECTION_START)) {
+            String section = text.name();
+            if (section.isEmpty()) {
+                throw text.fault("a section such as rusage[mem=4096]");
+            }
+            Cursor inside = text.enclosed("[", "]");
+            switch (section) {
+                case "rusage" -> {
+                    List<Requirement.Reservation> found = rusage(inside);
+                    reservations = found.isEmpty() ? reservations : found;
+                }
+                case "span" -> perHost = span(inside);
+                case "affinity" -> affinity = Optional.of(affinity(inside));
+                default -> {}
+            }
+        }
+        return new Requirement.Term(Optional.empty(), reservations, perHost, affinity);
+    }
+
+    private List<Requirement.Reservation> rusage(Cursor text) throws FenceException {
+        List<Requirement.Reservation> reservations = new ArrayList<>();
+        do {
+            Cursor item = text.until(":,|");
+            if (item.name().equals("mem")) {
+                item.expect("=");
+                reservations.add(reservation(item));
+                // In "mem=1,000" the thousands would pass for another resource.
+                Cursor next = text.copy();
+                if (next.take(",") && next.seesDigit()) {
+                    throw text.fault("a number without commas");
+                }
+            }
+        } while (text.take("||") || text.take(":") || text.take(","));
+        text.expectEnd(": or ||");
+        return reservations;
+    }
+
+    /** LSF may let go of a reservation over time, but the job has asked for its highest phase. */
+    private Requirement.Reservation reservation(Cursor text) throws FenceException {
+        Bytes memory = Bytes.ZERO;
+        if (text.sees("(")) {
+            Cursor phases = text.enclosed("(", ")");
+            do {
+                memory = memory.max(size(phases, unit));
+            } while (!phases.atEnd());
+        } else {
+            memory = size(text, unit);
+        }
+        Optional<Requirement.Method> method = Optional.empty();
+        if (text.take("/")) {
+            Cursor start = text.copy();
+            String name = text.name();
+            method = Optional.of(Stream.of(Requirement.Method.values())
+                    .filter(each -> each.name().equalsIgnoreCase(name))
+                    .findFirst()
+                    .orElseThrow(() -> start.fault("job, host or task")));
+        }
+        text.expectEnd(": or ]");
+        return new Requirement.Reservation(memory, method);
+    }
+
+    private static Optional<Integer> span(Cursor text) throws FenceException {
+        String kind = text.name();
+        if (kind.equals("hosts")) {
+            text.expect("=");
+            text.take("-");
+            text.count("a number of hosts");
+            text.expectEnd("]");
+        } else if (kind.equals("ptile")) {
+            text.expect("=");
+            // With '!' or a list by host model, only LSF's allocation tells.
+            if (!text.sees("'") && !text.sees("!") && !text.rest().contains(":")) {
+                Cursor start = text.copy();
+                int perHost = text.count("a number of slots");
+                text.expectEnd("]");
+                if (perHost == 0) {
+                    throw start.fault("a number above zero");
+                }
+                return Optional.of(perHost);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Requirement.Affinity affinity(Cursor text) throws FenceException {
+        String level = text.take(BIND_LEVEL).toLowerCase(Locale.ROOT);
+        // "cpubind" only begins like a level.
+        boolean isOption = !text.copy().letters().isEmpty();
+        long count = 1;
+        if (text.sees("(")) {
+            count = text.enclosed("(", ")").count("a number of processors");
+        }
+        if (text.take("*")) {
+            count *= text.count("a number of subtasks");
+        }
+        return new Requirement.Affinity(
+                level.isEmpty() || isOption ? "core" : level,
+                Math.max(1, count),
+                text.rest().toLowerCase(Locale.ROOT).replaceAll("\\s", "").contains("distribute=balance"));
+    }
+}

@@ -1,0 +1,100 @@
+package org.jobfence.launcher.internal.scheduler.pbs;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.numa.Bytes;
+
+/**
+ * Equal pieces of an OpenPBS job, each of which lies on one host.
+ *
+ * @param host where they must go, or have gone
+ */
+record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes virtualMemory) {
+    private static final Pattern COUNT = Pattern.compile("[0-9]++\\s*+(?::|$)");
+
+    /** Reads {@code 2:ncpus=4:mem=8gb+ncpus=1}. */
+    static List<Chunk> ofSelect(Cursor select) throws FenceException {
+        List<Chunk> chunks = new ArrayList<>();
+        do {
+            Cursor text = select.until("+");
+            if (text.atEnd()) {
+                throw text.fault("a chunk, such as 1:ncpus=4:mem=8gb");
+            }
+            int count = 1;
+            if (!text.copy().take(COUNT).isEmpty()) {
+                count = text.count("a number of chunks");
+                text.take(":");
+            }
+            ResourceList resources = resources(text);
+            Optional<String> host =
+                    resources.value("host").or(() -> resources.value("vnode")).map(name -> hostOf(name.rest()));
+            chunks.add(of(count, host, resources, 1));
+        } while (select.take("+"));
+        return chunks;
+    }
+
+    /**
+     * Reads {@code (a:ncpus=2)+(b[0]:ncpus=1+b[1]:mem=2gb)}.
+     *
+     * @param execHost which names the host of each pair of brackets, as a vnode's name need not
+     */
+    static List<Chunk> ofExecVnode(Cursor execVnode, String execHost) throws FenceException {
+        List<Cursor> brackets = new ArrayList<>();
+        do {
+            brackets.add(execVnode.sees("(") ? execVnode.enclosed("(", ")") : execVnode.until("+"));
+        } while (execVnode.take("+"));
+        execVnode.expectEnd("+");
+        String[] hosts = execHost.isBlank() ? new String[0] : execHost.split("\\+", -1);
+        List<Chunk> chunks = new ArrayList<>();
+        for (int index = 0; index < brackets.size(); index++) {
+            Cursor vnodes = brackets.get(index);
+            do {
+                Cursor vnode = vnodes.until("+");
+                String name = vnode.until(":").rest();
+                vnode.take(":");
+                chunks.add(of(
+                        1,
+                        Optional.of(hostOf(hosts.length == brackets.size() ? hosts[index] : name)),
+                        resources(vnode),
+                        0));
+            } while (vnodes.take("+"));
+        }
+        return chunks;
+    }
+
+    /** Returns {@code a} for {@code a[0]}, {@code a/0*2} and {@code a:15002/0}. */
+    static String hostOf(String name) {
+        return name.strip().split("[\\[/:]", 2)[0];
+    }
+
+    private static Chunk of(long count, Optional<String> host, ResourceList resources, int usualCpus)
+            throws FenceException {
+        return new Chunk(
+                count,
+                host,
+                resources.count("ncpus").orElse(usualCpus),
+                resources.size("mem").orElse(Bytes.ZERO),
+                resources.size("vmem").orElse(Bytes.ZERO));
+    }
+
+    private static ResourceList resources(Cursor text) throws FenceException {
+        Map<String, Cursor> values = new HashMap<>();
+        for (boolean more = !text.atEnd(); more; more = text.take(":")) {
+            Cursor item = text.until(":");
+            Cursor start = item.copy();
+            String name = item.until("=").rest().toLowerCase(Locale.ROOT);
+            if (name.isEmpty() || !item.take("=")) {
+                throw start.fault("a resource and its value, such as ncpus=4");
+            }
+            values.put(name, item);
+        }
+        return new ResourceList(values);
+    }
+}

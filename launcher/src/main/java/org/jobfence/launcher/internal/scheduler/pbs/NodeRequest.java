@@ -1,0 +1,97 @@
+package org.jobfence.launcher.internal.scheduler.pbs;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.scheduler.Allocation;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.launcher.internal.scheduler.HostName;
+
+/**
+ * What Torque's nodes, procs, ncpus and tpn ask for.
+ *
+ * @param nodes how many nodes it names, which the scheduler may have packed onto fewer hosts; 0 without nodes
+ * @param firstHost what the first host gets, or a host that it names, if nothing is packed
+ */
+record NodeRequest(long nodes, Allocation.Share firstHost) {
+    private static final Pattern COUNT = Pattern.compile("[0-9]++\\s*+$");
+
+    static NodeRequest of(ResourceList resources, HostName host) throws FenceException {
+        long loose = resources.count("procs").orElse(0);
+        Optional<Integer> tasksPerNode = resources.has("tpn")
+                ? Optional.of(resources.value("tpn").orElseThrow().count("a number of tasks"))
+                : Optional.empty();
+        if (!resources.has("nodes")) {
+            long total =
+                    Math.max(1, loose > 0 ? loose : resources.count("ncpus").orElse(1));
+            return tiled(total, loose > 0 ? tasksPerNode : Optional.empty());
+        }
+        Cursor spec = resources.value("nodes").orElseThrow().until("#");
+        Allocation named = new Allocation();
+        List<Long> perNode = new ArrayList<>();
+        long nodes = 0;
+        long total = loose;
+        do {
+            Cursor part = spec.until("+");
+            Cursor head = part.until(":");
+            boolean counted = !head.copy().take(COUNT).isEmpty();
+            if (head.atEnd() || head.rest().contains("=") || head.sees("-")) {
+                throw head.fault("a number of nodes or a host, as in 2:ppn=4");
+            }
+            String name = counted ? "" : head.rest();
+            long count = counted ? positive(head) : 1;
+            ResourceList properties = properties(part);
+            long slots =
+                    properties.has("ppn") ? positive(properties.value("ppn").orElseThrow()) : 1;
+            tasksPerNode = properties.has("tpn")
+                    ? Optional.of(properties.value("tpn").orElseThrow().count("a number of tasks"))
+                    : tasksPerNode;
+            named.add(name, slots);
+            perNode.add(slots);
+            nodes += count;
+            total += Amounts.count(count * slots);
+        } while (spec.take("+"));
+        if (tasksPerNode.isPresent()) {
+            return tiled(total, tasksPerNode);
+        }
+        boolean allNamed =
+                !named.isEmpty() && named.shareOf(new HostName("", false), 0).total() == total;
+        return new NodeRequest(
+                nodes,
+                allNamed
+                        ? named.shareOf(host, 0)
+                        : new Allocation.Share("", perNode.get(0), 0, total, Amounts.count(nodes)));
+    }
+
+    /** With tpn, the number of nodes counts tasks. */
+    private static NodeRequest tiled(long total, Optional<Integer> tasksPerNode) {
+        long here = Math.min(total, tasksPerNode.filter(tasks -> tasks > 0).orElse(Integer.MAX_VALUE));
+        return new NodeRequest(0, new Allocation.Share("", here, 0, total, Amounts.count((total + here - 1) / here)));
+    }
+
+    private static int positive(Cursor text) throws FenceException {
+        Cursor start = text.copy();
+        int count = PbsValues.count(text);
+        if (count == 0) {
+            throw start.fault("a number above zero");
+        }
+        return count;
+    }
+
+    private static ResourceList properties(Cursor part) throws FenceException {
+        Map<String, Cursor> values = new HashMap<>();
+        while (part.take(":")) {
+            Cursor property = part.until(":");
+            String name = property.name();
+            if (property.take("=")) {
+                values.put(name, property);
+            }
+        }
+        return new ResourceList(values);
+    }
+}

@@ -1,0 +1,97 @@
+package org.jobfence.launcher.internal.scheduler.pbs;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.launcher.internal.scheduler.Grant;
+import org.jobfence.numa.Bytes;
+
+/** A job's resources by name. A value is read only when it is asked for, so unknown ones are passed over. */
+final class ResourceList {
+    private static final Pattern FLAG = Pattern.compile("(?:(?:qsub|#PBS|-l|,)\\s*+)++");
+    private static final Pattern NAME = Pattern.compile("[A-Za-z][\\w.-]*+");
+    // Spaces part two resources, unless they stand inside a select or nodes value.
+    private static final Pattern NEXT = Pattern.compile(",|(?<![:+=\\s])\\s++(?=-l|#PBS|[A-Za-z][\\w.-]*+\\s*+=)");
+
+    private final Map<String, Cursor> values;
+
+    ResourceList(Map<String, Cursor> values) {
+        this.values = values;
+    }
+
+    /** Reads what follows {@code qsub -l}, or several such options. */
+    static ResourceList parse(String source, String list) throws FenceException {
+        Map<String, Cursor> values = new HashMap<>();
+        Cursor text = Cursor.overRequest(source, list);
+        for (text.take(FLAG); !text.atEnd(); text.take(FLAG)) {
+            // As pasted from a shell, a whole list may stand in quotes.
+            if (text.sees("'") || text.sees("\"")) {
+                values.putAll(parse(source, quoted(text).rest()).values);
+                continue;
+            }
+            String name = text.take(NAME).toLowerCase(Locale.ROOT);
+            if (name.isEmpty()) {
+                throw text.fault("a resource, such as mem=4gb");
+            }
+            text.expect("=");
+            values.put(name, text.sees("'") || text.sees("\"") ? quoted(text) : text.until(NEXT));
+            // In "mem=1,5gb" the fraction would pass for another resource.
+            Cursor next = text.copy();
+            if (next.take(",") && next.seesDigit()) {
+                throw text.fault("a number without commas");
+            }
+        }
+        return new ResourceList(values);
+    }
+
+    boolean has(String name) {
+        return values.containsKey(name);
+    }
+
+    Optional<Cursor> value(String name) {
+        return Optional.ofNullable(values.get(name)).map(Cursor::copy);
+    }
+
+    /** Returns nothing for a size of zero, which is no limit. */
+    Optional<Bytes> size(String name) throws FenceException {
+        return has(name)
+                ? Optional.of(PbsValues.size(value(name).orElseThrow())).filter(size -> size.count() > 0)
+                : Optional.empty();
+    }
+
+    Optional<Integer> count(String name) throws FenceException {
+        return has(name) ? Optional.of(PbsValues.count(value(name).orElseThrow())) : Optional.empty();
+    }
+
+    /** Adds walltime and cput. The CPU time is the whole job's, which no one host may exceed either. */
+    Grant addTimes(Grant base, String scheduler) throws FenceException {
+        Grant grant = base;
+        for (String name : List.of("walltime", "cput")) {
+            if (has(name)) {
+                Duration limit = PbsValues.time(value(name).orElseThrow());
+                grant = grant.withTime(
+                        name.equals("cput") ? Resource.CPU_TIME : Resource.WALL_TIME,
+                        limit,
+                        scheduler + "'s " + name + "=" + Amounts.clock(limit),
+                        "-l " + name + "=" + Amounts.clock(limit.multipliedBy(2)));
+            }
+        }
+        return grant;
+    }
+
+    private static Cursor quoted(Cursor text) throws FenceException {
+        String quote = text.sees("'") ? "'" : "\"";
+        text.expect(quote);
+        Cursor inside = text.until(Pattern.compile(quote));
+        text.expect(quote);
+        return inside;
+    }
+}

@@ -1,0 +1,5 @@
+/** OpenPBS, PBS Professional and Torque. */
+@NullMarked
+package org.jobfence.launcher.internal.scheduler.pbs;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,64 @@
+package org.jobfence.launcher.internal.scheduler.slurm;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.scheduler.Amounts;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.numa.Bytes;
+
+/** The output of {@code scontrol show job}. A job's name or comment can imitate a line of it, so the least value counts. */
+record ScontrolListing(String text) {
+    /** Returns nothing if the text does not list the job. */
+    static Optional<ScontrolListing> of(String output, String id) {
+        // The last element of an array comes with all the others.
+        String own = Stream.of(output.split("\n(?=JobId=)", -1))
+                .filter(block -> block.strip().startsWith("JobId=" + id + " "))
+                .collect(Collectors.joining("\n"));
+        return own.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new ScontrolListing(own.contains("MinCPUsNode=") ? own : output));
+    }
+
+    /** A bare number is MiB. */
+    static Bytes size(Cursor text) throws FenceException {
+        BigDecimal number = text.decimal("a size, such as 200M");
+        Cursor unitAt = text.copy();
+        String unit = text.letters();
+        if (!unit.matches("([kmgtp]b?)?")) {
+            throw unitAt.fault("K, M, G or T");
+        }
+        text.expectEnd("only a size");
+        return Amounts.of(number, new Bytes(1L << (10 * (unit.isEmpty() ? 2 : "kmgtp".indexOf(unit.charAt(0)) + 1))));
+    }
+
+    Optional<Bytes> size(String key) throws FenceException {
+        List<Bytes> sizes = new ArrayList<>();
+        for (MatchResult found : values("MinCPUsNode=[0-9]++ " + key + "=([0-9.]{1,15}[KMGTP]?) ")) {
+            sizes.add(size(new Cursor(key, found.group(1))));
+        }
+        return sizes.stream().filter(size -> size.count() > 0).min(Comparator.naturalOrder());
+    }
+
+    Optional<Duration> timeLimit() {
+        return values("RunTime=\\S++ TimeLimit=((?:[0-9]{1,4}-)?[0-9]{2}:[0-5][0-9]:[0-5][0-9]) ").stream()
+                .map(found -> Durations.parse(found.group(1)))
+                .min(Comparator.naturalOrder());
+    }
+
+    private List<MatchResult> values(String line) {
+        return Pattern.compile("^   " + line, Pattern.MULTILINE)
+                .matcher(text)
+                .results()
+                .toList();
+    }
+}

@@ -1,0 +1,64 @@
+"""The OpenPBS hook. It decides nothing: it hands each event to jobfence, and jobfence's answer to PBS."""
+
+import json
+import subprocess
+
+import pbs
+
+JOBFENCE = "/opt/jobfence/bin/jobfence"
+RESOURCES = ("mem", "pmem", "vmem", "pvmem", "walltime", "cput")
+ARGUMENT_BYTES = 100000
+
+
+def jobfence(command, job, *more):
+    done = subprocess.run(
+        [JOBFENCE, command, "--hook", job.id, str(job.euser), *more],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        env={},
+    )
+    for line in done.stderr.splitlines():
+        pbs.logjobmsg(job.id, line)
+    return done
+
+
+def begin(event, job):
+    asked = {name: job.Resource_List[name] for name in RESOURCES}
+    resources = ",".join("%s=%s" % pair for pair in asked.items() if pair[1] is not None)
+    vnodes = str(job.exec_vnode)
+    pieces = [vnodes[at : at + ARGUMENT_BYTES] for at in range(0, len(vnodes), ARGUMENT_BYTES)]
+    hosts = str(job.exec_host2 or "")
+    done = jobfence("prolog", job, pbs.get_local_nodename(), resources, hosts * (len(hosts) < ARGUMENT_BYTES), *pieces)
+    if done.returncode:
+        event.reject(done.stderr.strip())
+
+
+def launch(event):
+    # For a script PBS gives no argv, and adds the login shell's dash afterwards.
+    words = [event.progname] + list(event.argv)[1:]
+    event.progname = JOBFENCE
+    event.argv = []
+    for word in [JOBFENCE, "start", "--"] + words:
+        event.argv.append(word)
+
+
+def end(job):
+    outcome = json.loads(jobfence("epilog", job).stdout or "{}")
+    # The server adds up what every host reports, and keeps only the first host's plain text.
+    if outcome and job.in_ms_mom():
+        job.resources_used["jobfence_reason"] = outcome["reason"]
+    if outcome.get("memory_peak_bytes") is not None:
+        job.resources_used["jobfence_peak"] = pbs.size("%dkb" % (outcome["memory_peak_bytes"] // 1024))
+
+
+event = pbs.event()
+if event.type == pbs.EXECJOB_BEGIN:
+    begin(event, event.job)
+elif event.type == pbs.EXECJOB_LAUNCH:
+    launch(event)
+else:
+    end(event.job)
+event.accept()

@@ -1,0 +1,57 @@
+package org.jobfence.tests.scheduler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Json.MIB;
+import static org.jobfence.tests.harness.Machine.HOST;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+
+/** Debian's Slurm on two nodes, with the shipped config. */
+class SlurmIT {
+    @On(HOST)
+    void ordinaryUsersJobsAreFencedAndTheReasonShowsInSlurm(Machine machine) {
+        ClusterRun run = ClusterRun.on(machine, """
+                printf '%s\\n' '[caps]' 'mem = "1G"' >/etc/jobfence/jobfence.toml
+                start_slurm
+                submit() { as_alice sbatch --parsable -o $1.out "${@:2}" >$1.job; }
+                idle() { [[ ! $(squeue --noheader) ]]; }
+                submit fine -w node1 -c 2 --mem=64M --wrap 'memory-limit; nproc; echo $JOBFENCE_JOB_ID'
+                submit greedy -w node2 --mem=32M --comment='it'\\''s "mine" $(touch ran)' -J $'a\\nb' --wrap 'exec hog 100'
+                submit array -o array%a.out -a 1-2 -w node2 --mem=50M --wrap 'exec hog $((SLURM_ARRAY_TASK_ID * 40))'
+                submit refused -w node1 --mem=1500M --wrap 'touch ran'
+                await idle
+                submit spanning -N 2 -n 3 --mem-per-cpu=40M --wrap "srun sh -c 'echo \\$SLURMD_NODENAME \\$(memory-limit) \\$(nproc)'"
+                await idle
+                submit step -N 2 --mem=40M --wrap "srun -w node2 -N 1 hog 100"
+                submit cancelled --mem=64M --wrap 'setsid sleep 1000 & touch up; exec sleep 1000'
+                await test -e up
+                as_alice scancel $(<cancelled.job)
+                await idle
+                for name in fine greedy array refused step cancelled; do as_alice scontrol show job $(<$name.job) >$name.shown; done
+                sinfo --noheader --format '%t %D' >nodes
+                pgrep -c sleep >sleepers || true
+                for node in node1 node2; do on_node $node find /run/jobfence -type f; done >left
+                """);
+
+        assertThat(run.output("fine").lines()).containsExactly("" + 64 * MIB, "2", run.file("fine.job"));
+        assertThat(run.file("fine.shown")).contains("JobState=COMPLETED").doesNotContain("jobfence:");
+        assertThat(run.output("greedy")).contains("killed at its 32 MiB memory limit, which came from Slurm's --mem=32M", "--mem=64M");
+        assertThat(run.file("greedy.shown")).contains("JobState=FAILED", "Comment=it's \"mine\" $(touch ran); jobfence: memory-limit: job");
+        assertThat(run.output("array1")).isEmpty();
+        assertThat(run.output("array2")).contains("50 MiB memory limit");
+        assertThat(run.file("array.shown")).containsOnlyOnce("Comment=jobfence: memory-limit").containsOnlyOnce("JobState=COMPLETED");
+        assertThat(run.output("refused")).contains("above this site's cap");
+        assertThat(run.file("refused.shown")).contains("JobState=FAILED", "Comment=jobfence: start-failed");
+        assertThat(run.output("spanning").lines())
+                .containsExactlyInAnyOrder("node1 " + 80 * MIB + " 2", "node1 " + 80 * MIB + " 2", "node2 " + 40 * MIB + " 1");
+        assertThat(run.output("step")).contains("killed at its 40 MiB memory limit");
+        assertThat(run.file("step.shown")).contains("Comment=jobfence: memory-limit");
+        assertThat(run.file("cancelled.shown")).contains("JobState=CANCELLED");
+        assertThat(run.reasons("node2")).contains(run.file("greedy.job") + " memory-limit");
+        assertThat(run.records("node1")).allMatch(record -> record.whole("/uid") == 61001);
+        assertThat(run.file("nodes")).isEqualTo("idle 2");
+        assertThat(run.file("sleepers")).isEqualTo("0");
+        assertThat(run.file("left")).isEmpty();
+        assertThat(run.result().has("ran")).isFalse();
+    }
+}
