@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_COMMANDS = 8, MAX_ROUNDS = 10000, WARM_UP = 3 };
+enum { MAX_COMMANDS = 8, MAX_ROUNDS = 10000, WARM_UP = 3, JITTER_MICROS = 40000 };
 
 static struct command {
     char **argv;
@@ -68,7 +68,9 @@ int main(int argc, char **argv) {
     }
     for (int round = -WARM_UP; round < rounds; round++) {
         for (int i = 0; i < count; i++) {
-            usleep((useconds_t)atoi(argv[2]) * 1000);
+            /* An even pause would lock each command to its own phase of the kernel's tick. */
+            useconds_t pause = (useconds_t)atoi(argv[2]) * 1000;
+            usleep(pause ? pause + (useconds_t)rand() % JITTER_MICROS - JITTER_MICROS / 2 : 0);
             run(&commands[i], round < 0 ? 0 : round);
         }
     }

@@ -2,18 +2,19 @@ package org.jobfence.tests.scheduler;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import static org.jobfence.tests.harness.Machine.HOST;
+
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.io.IOException;
-import static org.jobfence.tests.harness.Machine.HOST;
-import org.jobfence.tests.harness.Machine;
-import org.jobfence.tests.harness.On;
-import org.jobfence.tests.harness.Json;
-import org.jobfence.tests.harness.Checkout;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jobfence.tests.harness.Checkout;
+import org.jobfence.tests.harness.Json;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
 
 /** Replays what real schedulers gave a job starter, and checks the request against what was submitted. */
 class CapturesIT {
@@ -88,17 +89,26 @@ class CapturesIT {
                 """);
 
         Map<String, String> expected = new TreeMap<>();
-        try (Stream<Path> cases = Files.find(Checkout.ROOT.resolve("tests/captures"), 3, (path, kind) -> path.endsWith("env"))) {
-            cases.forEach(env -> expected.put(env.subpath(env.getNameCount() - 3, env.getNameCount() - 1).toString(), ONE_SLOT_AND_NO_LIMIT));
+        try (Stream<Path> cases =
+                Files.find(Checkout.ROOT.resolve("tests/captures"), 3, (path, kind) -> path.endsWith("env"))) {
+            cases.forEach(env -> expected.put(
+                    env.subpath(env.getNameCount() - 3, env.getNameCount() - 1).toString(), ONE_SLOT_AND_NO_LIMIT));
         }
         EXPECTED.lines().map(line -> line.split(" *\\| *", -1)).forEach(row -> expected.put(row[0], row[1]));
         Map<String, String> found = new TreeMap<>();
         expected.keySet().forEach(name -> found.put(name, request(explained(run, name))));
         assertThat(found).hasSizeGreaterThan(70).isEqualTo(expected);
-        assertThat(Stream.of("volclava/array-3", "openpbs/array-3", "torque/array-3", "gridengine/array-3", "slurm/array-3", "volclava/user-env")
+        assertThat(Stream.of(
+                                "volclava/array-3",
+                                "openpbs/array-3",
+                                "torque/array-3",
+                                "gridengine/array-3",
+                                "slurm/array-3",
+                                "volclava/user-env")
                         .map(name -> explained(run, name))
                         .map(json -> json.text("/scheduler") + " " + json.text("/id")))
-                .containsExactly("lsf 10[3]", "openpbs 6[3].node1", "torque 4[3].node1", "gridengine 18.3", "slurm 3", "lsf 17");
+                .containsExactly(
+                        "lsf 10[3]", "openpbs 6[3].node1", "torque 4[3].node1", "gridengine 18.3", "slurm 3", "lsf 17");
         assertThat(run.file("warnings")).doesNotContain("could not be asked");
     }
 

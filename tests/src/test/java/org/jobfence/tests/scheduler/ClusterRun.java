@@ -1,11 +1,12 @@
 package org.jobfence.tests.scheduler;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
 import java.util.stream.Stream;
+import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Result;
-import org.jobfence.tests.harness.Json;
-import java.util.List;
 
 /** What a script left that ran on a throw-away host, by the names that it gave its notes. */
 record ClusterRun(Result result) {
@@ -16,7 +17,8 @@ record ClusterRun(Result result) {
                 for records in node?/accounting.jsonl; do [[ ! -e $records ]] || cp "$records" "${records%/*}.jsonl"; done
                 """);
         assertThat(result.status()).as("status of the script").isZero();
-        result.files().forEach((name, text) -> assertThat(text).as(name).doesNotContain("internal-error", "internal error"));
+        result.files()
+                .forEach((name, text) -> assertThat(text).as(name).doesNotContain("internal-error", "internal error"));
         return new ClusterRun(result);
     }
 
@@ -41,7 +43,9 @@ record ClusterRun(Result result) {
 
     /** Returns "ID REASON" for each record. */
     List<String> reasons(String node) {
-        return records(node).stream().map(record -> record.text("/id") + " " + record.text("/reason")).toList();
+        return records(node).stream()
+                .map(record -> record.text("/id") + " " + record.text("/reason"))
+                .toList();
     }
 
     void assertEnded(String name, int status, String... words) {

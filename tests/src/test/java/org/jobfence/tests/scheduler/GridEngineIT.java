@@ -3,6 +3,7 @@ package org.jobfence.tests.scheduler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
+
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 
@@ -35,13 +36,16 @@ class GridEngineIT {
 
         assertThat(run.output("fine").lines()).containsExactly("1", "" + 400 * MIB, "2", "a  b");
         assertThat(run.file("fine.shown")).containsPattern("exit_status +0");
-        assertThat(run.output("greedy")).contains("40 MiB memory limit", "Grid Engine's mem_free=20M", "-l mem_free=40M");
+        assertThat(run.output("greedy"))
+                .contains("40 MiB memory limit", "Grid Engine's mem_free=20M", "-l mem_free=40M");
         assertThat(run.file("greedy.shown")).containsPattern("exit_status +137");
         assertThat(run.output("array1")).isEmpty();
-        assertThat(run.output("array2")).contains("job " + run.file("array.job") + ".2 was killed at its 50 MiB memory limit");
+        assertThat(run.output("array2"))
+                .contains("job " + run.file("array.job") + ".2 was killed at its 50 MiB memory limit");
         assertThat(run.output("refused")).contains("above this site's cap");
         assertThat(run.file("queue")).containsPattern("(?m)^all.q@node1 .* lx-amd64 *$");
-        assertThat(run.reasons("node1")).contains(run.file("cancelled.job") + " cancelled", run.file("greedy.job") + " memory-limit");
+        assertThat(run.reasons("node1"))
+                .contains(run.file("cancelled.job") + " cancelled", run.file("greedy.job") + " memory-limit");
         assertThat(run.file("sleepers")).isEqualTo("0");
         assertThat(run.result().has("ran")).isFalse();
     }

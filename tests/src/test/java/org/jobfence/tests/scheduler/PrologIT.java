@@ -3,9 +3,10 @@ package org.jobfence.tests.scheduler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
+
+import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
-import org.jobfence.tests.harness.Json;
 
 /** {@code prolog} and {@code epilog}, with each scheduler's arguments. */
 class PrologIT {
@@ -109,9 +110,13 @@ class PrologIT {
         assertThat(run.status("torque")).isEqualTo(137);
         run.assertEnded("told", 0, "killed at its 32 MiB memory limit, which came from Torque's mem=32mb");
         assertThat(run.output("again")).isEmpty();
-        assertThat(run.file("qalter.calls").lines().filter(call -> call.contains("2.node1"))).singleElement().asString().contains("memory-limit");
+        assertThat(run.file("qalter.calls").lines().filter(call -> call.contains("2.node1")))
+                .singleElement()
+                .asString()
+                .contains("memory-limit");
         run.assertEnded("lingering", 0, "the scheduler ran its epilog");
-        assertThat(run.reasons("node1")).containsExactly("1.node1 exited", "7 exited", "2.node1 memory-limit", "3.node1 cancelled");
+        assertThat(run.reasons("node1"))
+                .containsExactly("1.node1 exited", "7 exited", "2.node1 memory-limit", "3.node1 cancelled");
         assertThat(run.records("node1")).allMatch(record -> record.whole("/uid") == 61001);
         run.assertEnded("by-hand", 0, "is not fenced by its prolog");
     }

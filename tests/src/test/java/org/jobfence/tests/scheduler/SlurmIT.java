@@ -3,6 +3,7 @@ package org.jobfence.tests.scheduler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
+
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 
@@ -35,15 +36,20 @@ class SlurmIT {
 
         assertThat(run.output("fine").lines()).containsExactly("" + 64 * MIB, "2", run.file("fine.job"));
         assertThat(run.file("fine.shown")).contains("JobState=COMPLETED").doesNotContain("jobfence:");
-        assertThat(run.output("greedy")).contains("killed at its 32 MiB memory limit, which came from Slurm's --mem=32M", "--mem=64M");
-        assertThat(run.file("greedy.shown")).contains("JobState=FAILED", "Comment=it's \"mine\" $(touch ran); jobfence: memory-limit: job");
+        assertThat(run.output("greedy"))
+                .contains("killed at its 32 MiB memory limit, which came from Slurm's --mem=32M", "--mem=64M");
+        assertThat(run.file("greedy.shown"))
+                .contains("JobState=FAILED", "Comment=it's \"mine\" $(touch ran); jobfence: memory-limit: job");
         assertThat(run.output("array1")).isEmpty();
         assertThat(run.output("array2")).contains("50 MiB memory limit");
-        assertThat(run.file("array.shown")).containsOnlyOnce("Comment=jobfence: memory-limit").containsOnlyOnce("JobState=COMPLETED");
+        assertThat(run.file("array.shown"))
+                .containsOnlyOnce("Comment=jobfence: memory-limit")
+                .containsOnlyOnce("JobState=COMPLETED");
         assertThat(run.output("refused")).contains("above this site's cap");
         assertThat(run.file("refused.shown")).contains("JobState=FAILED", "Comment=jobfence: start-failed");
         assertThat(run.output("spanning").lines())
-                .containsExactlyInAnyOrder("node1 " + 80 * MIB + " 2", "node1 " + 80 * MIB + " 2", "node2 " + 40 * MIB + " 1");
+                .containsExactlyInAnyOrder(
+                        "node1 " + 80 * MIB + " 2", "node1 " + 80 * MIB + " 2", "node2 " + 40 * MIB + " 1");
         assertThat(run.output("step")).contains("killed at its 40 MiB memory limit");
         assertThat(run.file("step.shown")).contains("Comment=jobfence: memory-limit");
         assertThat(run.file("cancelled.shown")).contains("JobState=CANCELLED");

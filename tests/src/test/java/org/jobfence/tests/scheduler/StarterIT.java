@@ -2,13 +2,14 @@ package org.jobfence.tests.scheduler;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.jobfence.tests.harness.Machine.HOST;
+
+import java.util.List;
+import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
-import org.jobfence.tests.harness.Json;
-import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code start}, called as each scheduler calls it. */
 class StarterIT {
@@ -70,7 +71,8 @@ class StarterIT {
                 note job as_alice env "${lsf_job[@]}" ./job-file
                 """);
 
-        assertThat(run.output("job").lines()).containsExactly("A  B C  D IT'S 0 " + 64 * MIB, "" + 64 * MIB, "" + 64 * MIB);
+        assertThat(run.output("job").lines())
+                .containsExactly("A  B C  D IT'S 0 " + 64 * MIB, "" + 64 * MIB, "" + 64 * MIB);
         assertThat(run.status("job")).isEqualTo(3);
     }
 
@@ -87,14 +89,18 @@ class StarterIT {
                 note raised as_alice env "${lsf_job[@]}" jobfence start hog 100 memory-limit
                 """);
 
-        String trap = "-M 20000 was read in KB and allows 19.5 MiB, less than the 9.8 GiB of rusage[mem=10000], which was read in MB.";
+        String trap =
+                "-M 20000 was read in KB and allows 19.5 MiB, less than the 9.8 GiB of rusage[mem=10000], which was read in MB.";
         run.assertEnded("job", 137, "TERM_MEMLIMIT");
-        assertThat(run.output("job").lines().filter(line -> line.contains(trap) && line.endsWith("submit with -M 10240000.")))
+        assertThat(run.output("job")
+                        .lines()
+                        .filter(line -> line.contains(trap) && line.endsWith("submit with -M 10240000.")))
                 .hasSize(2)
                 .first()
                 .asString()
                 .startsWith("jobfence: warning: ");
-        assertThat(run.file("bpost.calls")).matches("<-d><TERM_MEMLIMIT: jobfence: memory-limit: job 7\\[2] was killed .*><7\\[2]>");
+        assertThat(run.file("bpost.calls"))
+                .matches("<-d><TERM_MEMLIMIT: jobfence: memory-limit: job 7\\[2] was killed .*><7\\[2]>");
         assertThat(run.file("bjobs.calls")).startsWith("<-l><7[2]>");
         assertThat(run.result().report().text("/message")).contains(trap);
         assertThat(run.result().report().text("/scheduler")).isEqualTo("lsf");
@@ -129,7 +135,9 @@ class StarterIT {
         assertThat(run.output("failing")).contains("bpost exited with 255: LSF is down");
         assertThat(run.output("hanging")).contains("bpost gave no answer within 1 s");
         assertThat(run.file("sleepers")).isEqualTo("0");
-        assertThat(run.records("node1").subList(0, 4)).extracting(record -> record.whole("/exit_code")).containsExactly(99L, 99L, 99L, 137L);
+        assertThat(run.records("node1").subList(0, 4))
+                .extracting(record -> record.whole("/exit_code"))
+                .containsExactly(99L, 99L, 99L, 137L);
         run.assertEnded("no-listing", 0, "bjobs gave no answer", "" + 48 * MIB);
         run.assertEnded("endless", 0, "over the limit of 4 MiB");
         run.assertEnded("unreadable", 100, "\"rusage[mem=lots]\": at position 12");
@@ -149,7 +157,8 @@ class StarterIT {
                 """);
 
         assertThat(run.file("at-once").lines()).hasSize(withAgent ? 30 : 5).isSubsetOf("1", "2");
-        assertThat(run.result().json("5-report.json").whole("/limits/memory_bytes")).isEqualTo(64 * MIB);
+        assertThat(run.result().json("5-report.json").whole("/limits/memory_bytes"))
+                .isEqualTo(64 * MIB);
     }
 
     @On(HOST)
@@ -226,7 +235,8 @@ class StarterIT {
                 ls theirs >theirs.list
                 """);
 
-        run.assertEnded("job", 137, "uid=61001(alice) gid=61001(alice) groups=61001(alice),61050(staff2)", "Torque's mem=32mb");
+        run.assertEnded(
+                "job", 137, "uid=61001(alice) gid=61001(alice) groups=61001(alice),61050(staff2)", "Torque's mem=32mb");
         assertThat(run.file("qalter.calls")).matches("<-W><comment=\"jobfence: memory-limit: [^\"]*\"><7.node1>");
         run.assertEnded("forged", 125, "belongs to another user");
         run.assertEnded("socket", 125, "nothing shows who that is");

@@ -67,6 +67,10 @@ public final class Commands {
             List<RawText> given = argv.subList(2, argv.size());
             return first.equals("prolog") ? new PrologCommand(call, given) : new EpilogCommand(call, given);
         }
+        // So are those of a link, which the owner may have chosen.
+        if (first.equals("start") && argv.get(0).bytes().endsWith("jobfence-start")) {
+            return new StartCommand(call, new Arguments(Map.of(), argv.subList(2, argv.size())));
+        }
         Arguments arguments =
                 PARSERS.computeIfAbsent(first, name -> new Parser(syntax(name))).parse(argv.subList(2, argv.size()));
         if (arguments.has("--help")) {

@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -18,6 +19,9 @@ import picocli.CommandLine.Model.CommandSpec;
 
 /** {@code epilog}: ends what is left of a job, and passes on its reason if nobody has. It can be repeated, and never fails. */
 record EpilogCommand(Invocation call, List<RawText> arguments) implements Command {
+    // srun drops what is still on its way when it hears that a task was killed.
+    private static final Duration FOR_OUTPUT = Duration.ofMillis(500);
+
     static CommandSpec syntax() {
         CommandSpec spec = Syntax.command(
                 "epilog", "For the scheduler, after a job: ends what is left of it, and reports why it ended.", """
@@ -87,7 +91,11 @@ record EpilogCommand(Invocation call, List<RawText> arguments) implements Comman
         }
         Optional<Bulletin> unposted = job.scheduler().postsAsRoot() ? known : untold;
         if (unposted.isPresent()) {
-            job.post(unposted.get(), () -> call.front().exit(0));
+            job.post(
+                    unposted.get(),
+                    () -> call.after(
+                            part == Ticket.Part.TASK_SCRIPT ? FOR_OUTPUT : Duration.ZERO,
+                            () -> call.front().exit(0)));
         } else {
             call.front().exit(0);
         }

@@ -11,6 +11,7 @@ import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.launcher.internal.config.SchedulerConfig;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Notice;
@@ -48,6 +49,8 @@ final class StartCommand implements Command {
         Syntax.option(
                 spec, "--report", "FILE", "Write a JSON report when the job ends. Default: $" + REPORT_VARIABLE + ".");
         Syntax.flag(spec, "--summary", "Print what the job used, even if it succeeds.");
+        // Grid Engine's script_from_stdin mode passes -s.
+        spec.parser().unmatchedOptionsArePositionalParams(true);
         Syntax.operands(spec, "COMMAND", "What the scheduler passes on.");
         return spec;
     }
@@ -68,6 +71,10 @@ final class StartCommand implements Command {
                 .or(() -> inquiry.scene()
                         .trusted(REPORT_VARIABLE)
                         .flatMap(set -> call.hello().variable(REPORT_VARIABLE)));
+        // Root must write no file that a job's owner can have named.
+        path = inquiry.scene().call().wary() && found.scheduler().name() == SchedulerConfig.Name.TORQUE
+                ? Optional.empty()
+                : path;
         report = path.isPresent() ? Optional.of(new ReportFile(call, path.get())) : Optional.empty();
         if (resumed) {
             resume(inquiry, found);

@@ -19,7 +19,8 @@ final class BjobsListing {
     private static final String CONTINUATION = "\n" + " ".repeat(21);
     private static final Pattern SUBMITTED =
             Pattern.compile("^\\w{3} \\w{3} [ 0-9:]{11,16}: Submitted from host", Pattern.MULTILINE);
-    private static final Pattern HEADINGS = Pattern.compile("^((?: +[A-Z]+LIMIT)+) *\\n(.*)$", Pattern.MULTILINE);
+    private static final Pattern HEADINGS =
+            Pattern.compile("^((?: ++[A-Z]{1,16}LIMIT){1,32}) *+\\n(.*)$", Pattern.MULTILINE);
     private static final Pattern EFFECTIVE = Pattern.compile("^ Effective: *(.*)$", Pattern.MULTILINE);
     private static final Pattern REQUESTED =
             Pattern.compile("Requested Resources <(.*?)>(?:[,;] |;?$)", Pattern.MULTILINE);

@@ -26,7 +26,7 @@ record LsfSite(
         LsfConfig.Unit limitUnit,
         LsfConfig.Unit reservationUnit) {
     private static final Pattern SETTING =
-            Pattern.compile("^[ \\t]*(\\w+)[ \\t]*=[ \\t]*\"?([^\"#\\n]*)", Pattern.MULTILINE);
+            Pattern.compile("^[ \\t]*+(\\w++)[ \\t]*+=[ \\t]*+\"?([^\"#\\n]*)", Pattern.MULTILINE);
 
     static LsfSite read(Scene scene) {
         LsfConfig config = scene.config().scheduler().lsf();

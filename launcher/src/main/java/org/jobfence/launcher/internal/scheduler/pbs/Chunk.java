@@ -17,6 +17,7 @@ import org.jobfence.numa.Bytes;
  * @param host where they must go, or have gone
  */
 record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes virtualMemory) {
+    private static final int MOST_VNODES = 100_000;
     private static final Pattern COUNT = Pattern.compile("[0-9]++\\s*+(?::|$)");
 
     /** Reads {@code 2:ncpus=4:mem=8gb+ncpus=1}. */
@@ -46,6 +47,9 @@ record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes v
      * @param execHost which names the host of each pair of brackets, as a vnode's name need not
      */
     static List<Chunk> ofExecVnode(Cursor execVnode, String execHost) throws FenceException {
+        if (execVnode.rest().chars().filter(each -> each == '+').count() >= MOST_VNODES) {
+            throw execVnode.fault("at most " + MOST_VNODES + " vnodes");
+        }
         List<Cursor> brackets = new ArrayList<>();
         do {
             brackets.add(execVnode.sees("(") ? execVnode.enclosed("(", ")") : execVnode.until("+"));

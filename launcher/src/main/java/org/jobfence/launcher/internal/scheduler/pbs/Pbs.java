@@ -25,7 +25,7 @@ public abstract sealed class Pbs implements Scheduler permits OpenPbs, Torque {
 
     private static final int ABORT_JOB = 1;
     private static final Pattern EXEC_FOLDER =
-            Pattern.compile("^\\s*PBS_EXEC\\s*=\\s*\"?(/[^\"\\s]*)", Pattern.MULTILINE);
+            Pattern.compile("^[ \\t]*+PBS_EXEC[ \\t]*+=[ \\t]*+\"?(/[^\"\\s]*)", Pattern.MULTILINE);
 
     /** Reads a list as it is typed after {@code qsub -l}: as OpenPBS does if it has a select, and else as Torque does. */
     public static Grant readTyped(Scene scene, String list) throws FenceException {

@@ -13,12 +13,14 @@ import org.jobfence.launcher.internal.scheduler.Cursor;
 /** The attributes that {@code qstat -f} lists for one job. */
 record QstatListing(Map<String, String> attributes) {
     private static final String RESOURCE = "Resource_List.";
+    private static final int LONGEST_NAME = 1024;
     private static final Pattern ATTRIBUTE = Pattern.compile("^    ([\\w.]++) = (.*)$", Pattern.MULTILINE);
 
     /** Returns nothing if the text lists no job. What its owner wrote is kept out: the name, and all from the variables on. */
     static Optional<QstatListing> of(String output, Optional<String> jobName) {
         String text = output.replace("\n\t", "");
-        String unnamed = jobName.map(name -> text.replace("    Job_Name = " + name + "\n", ""))
+        String unnamed = jobName.filter(name -> name.length() <= LONGEST_NAME)
+                .map(name -> text.replace("    Job_Name = " + name + "\n", ""))
                 .orElse(text);
         Map<String, String> attributes = new LinkedHashMap<>();
         for (MatchResult line : ATTRIBUTE.matcher(unnamed).results().toList()) {

@@ -19,7 +19,7 @@ import org.jobfence.launcher.internal.scheduler.Ticket;
 /** Torque, under any of its schedulers. */
 public final class Torque extends Pbs {
     private static final int REQUEST_ARGUMENT = 4;
-    private static final Pattern STARTER = Pattern.compile("^\\s*\\$job_starter\\s.*jobfence", Pattern.MULTILINE);
+    private static final Pattern STARTER = Pattern.compile("^[ \\t]*+\\$job_starter\\s.*jobfence", Pattern.MULTILINE);
 
     @Override
     public SchedulerConfig.Name name() {

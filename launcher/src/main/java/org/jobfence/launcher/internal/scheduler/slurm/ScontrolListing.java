@@ -8,8 +8,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.scheduler.Amounts;
@@ -20,13 +18,7 @@ import org.jobfence.numa.Bytes;
 record ScontrolListing(String text) {
     /** Returns nothing if the text does not list the job. */
     static Optional<ScontrolListing> of(String output, String id) {
-        // The last element of an array comes with all the others.
-        String own = Stream.of(output.split("\n(?=JobId=)", -1))
-                .filter(block -> block.strip().startsWith("JobId=" + id + " "))
-                .collect(Collectors.joining("\n"));
-        return own.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new ScontrolListing(own.contains("MinCPUsNode=") ? own : output));
+        return output.contains("JobId=" + id + " ") ? Optional.of(new ScontrolListing(output)) : Optional.empty();
     }
 
     /** A bare number is MiB. */

@@ -55,7 +55,7 @@ public final class Slurm implements Scheduler {
         // A task's environment has all but the time limit, which a fence made by TaskProlog leaves to Slurm.
         Reply reply = job.part() == Ticket.Part.TASK_SCRIPT
                 ? Reply.of("")
-                : scene.command("scontrol", "show", "job", job.id());
+                : scene.command("scontrol", "show", "job", job.address());
         Optional<ScontrolListing> listing = reply.text().flatMap(text -> ScontrolListing.of(text, job.id()));
         long cpus = cpus(scene);
         Grant grant = Grant.NOTHING.withSlots(cpus, Wording.count(cpus, "CPU") + " from Slurm");
@@ -160,9 +160,11 @@ public final class Slurm implements Scheduler {
 
     /** Zero is all of the node's memory, and so no limit of the job's own. */
     private static Grant withMemory(Grant grant, Optional<Bytes> perNode, Optional<Bytes> perCpu, long cpus) {
-        Optional<Bytes> typed =
-                perCpu.filter(size -> size.count() > 0).or(() -> perNode.filter(size -> size.count() > 0));
-        boolean each = typed.isPresent() && typed.equals(perCpu);
+        return withMemory(withMemory(grant, perNode, false, cpus), perCpu, true, cpus);
+    }
+
+    private static Grant withMemory(Grant grant, Optional<Bytes> asked, boolean each, long cpus) {
+        Optional<Bytes> typed = asked.filter(size -> size.count() > 0);
         Optional<Bytes> limit = typed.map(size -> each ? Amounts.times(size, Math.max(1, cpus)) : size);
         if (limit.isEmpty()
                 || grant.limits()

@@ -1,0 +1,60 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.launcher.internal.request.Wish;
+import org.jobfence.numa.Bytes;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DossiersTest {
+    private static final JobKey JOB = new JobKey(1000, "7[2]");
+
+    @Test
+    void filesOfFormatOneOpenWhole(@TempDir Path state) throws Exception {
+        Ledger ledger = Ledger.open(Optional.of(state));
+        Path folder = Files.createDirectory(ledger.folder().resolve("scheduled-1000"));
+        Files.writeString(folder.resolve("7[2].request"), """
+                {"format": 1, "limits": {"memory_bytes": 4096}, "origins": {"memory_bytes": "-M 4"}, "stamp": "1f", "slots": 2,
+                 "slots_origin": "-n 2", "warnings": ["small"], "advice": {"memory_bytes": "More."}, "refusal": "no"}""");
+        Files.writeString(folder.resolve("7[2].outcome"), """
+                {"format": 1, "fence": "jobfence-7[2].1f", "reason": "memory-limit", "exit_code": 137, "message": ["Killed."],
+                 "summary": ["Used."], "memory_peak_bytes": 4096, "cpu_seconds": 1.5, "told": true}""");
+        Dossiers dossiers = new Dossiers(ledger);
+
+        for (int round = 0; round < 2; round++) {
+            Registration request = dossiers.registration(JOB).orElseThrow();
+            Bulletin outcome = dossiers.bulletin(JOB).orElseThrow();
+            assertThat(request.grant().limits().get(Resource.MEMORY)).contains(Bytes.kibibytes(4));
+            assertThat(request.grant().wish().slots()).contains(new Wish.Slots(2, "-n 2"));
+            assertThat(List.of(
+                            request.stamp(),
+                            request.refusal(),
+                            request.grant().warnings(),
+                            request.grant().advice()))
+                    .isEqualTo(List.of("1f", Optional.of("no"), List.of("small"), Map.of("memory_bytes", "More.")));
+            assertThat(outcome)
+                    .isEqualTo(new Bulletin(
+                            "jobfence-7[2].1f",
+                            Reason.MEMORY_LIMIT,
+                            137,
+                            List.of("Killed."),
+                            List.of("Used."),
+                            Optional.of(Bytes.kibibytes(4)),
+                            Optional.of(Duration.ofMillis(1500)),
+                            true));
+            dossiers.register(JOB, request);
+            dossiers.keep(JOB, outcome);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.config.SitePolicy;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.Sizes;
+import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
+import org.jobfence.numa.internal.Cpu;
+import org.jobfence.numa.internal.Topology;
+
+/** A job's surroundings, made up for a test. The host is "b", with two sockets of four two-thread cores. */
+public final class InventedScene implements Scene.Surroundings, Scene.Errands {
+    private final Map<String, String> variables = new HashMap<>();
+    private final Map<String, String> outputs = new HashMap<>();
+    private SiteConfig config = SiteConfig.DEFAULT;
+    private HostName host = new HostName("b.example.org", false);
+
+    public InventedScene set(String... assignments) {
+        Stream.of(assignments).map(each -> each.split("=", 2)).forEach(sides -> variables.put(sides[0], sides[1]));
+        return this;
+    }
+
+    /** Gives a file its contents, or a command its output. */
+    public InventedScene has(String name, String text) {
+        outputs.put(name, text);
+        return this;
+    }
+
+    public InventedScene onHost(String name) {
+        host = new HostName(name, true);
+        return this;
+    }
+
+    public InventedScene configured(String toml) throws IOException, FenceException {
+        Path file = Files.writeString(Files.createTempFile("site", ".toml"), toml);
+        config = SiteConfig.load(Optional.of(file));
+        Files.delete(file);
+        return this;
+    }
+
+    public Scene scene() {
+        List<Cpu> cpus = IntStream.range(0, 16)
+                .mapToObj(id -> new Cpu(
+                        id,
+                        IdSet.of(id % 8, id % 8 + 8),
+                        OptionalInt.of(id % 8 / 4),
+                        OptionalInt.empty(),
+                        Optional.empty()))
+                .toList();
+        return new Scene(
+                new Scene.Call(Scene.Role.START, List.of(), false, false, host),
+                this,
+                config,
+                () -> new Topology(cpus, List.of(), Optional.empty()),
+                this);
+    }
+
+    /** Returns what the detected scheduler grants. */
+    public Grant grant() throws FenceException {
+        Schedulers.Found found = Schedulers.detect(scene()).orElseThrow();
+        return found.scheduler().tighten(scene(), found.scheduler().read(scene(), found.job()));
+    }
+
+    /** Returns the limits after the site's policy, as in {@code cores=2 mem=4G reserve=2G time=1h}. */
+    public String describe(Grant grant) throws FenceException {
+        Limits limits = SitePolicy.apply(config, grant.wish(), scene().machine());
+        StringJoiner words = new StringJoiner(" ");
+        limits.get(Resource.CORES).ifPresent(count -> words.add("cores=" + count));
+        limits.get(Resource.THREADS).ifPresent(count -> words.add("threads=" + count));
+        limits.get(Resource.CPUS).ifPresent(cpus -> words.add("cpus=" + cpus));
+        limits.get(Resource.CPU_QUOTA).ifPresent(quota -> words.add("quota=" + (int) quota.cpus()));
+        limits.get(Resource.MEMORY).ifPresent(size -> words.add("mem=" + Sizes.spell(size)));
+        limits.get(Resource.PROCESS_MEMORY).ifPresent(size -> words.add("each=" + Sizes.spell(size)));
+        limits.get(Resource.MEMORY_RESERVATION).ifPresent(size -> words.add("reserve=" + Sizes.spell(size)));
+        limits.get(Resource.SWAP)
+                .filter(size -> size.count() > 0)
+                .ifPresent(size -> words.add("swap=" + Sizes.spell(size)));
+        limits.get(Resource.WALL_TIME).ifPresent(time -> words.add("time=" + Durations.spell(time)));
+        limits.get(Resource.CPU_TIME).ifPresent(time -> words.add("cpu=" + Durations.spell(time)));
+        limits.get(Resource.PROCESSES).ifPresent(count -> words.add("pids=" + count));
+        limits.get(Resource.NUMA).ifPresent(policy -> words.add(Wording.of(policy)));
+        return words.toString();
+    }
+
+    public String described() throws FenceException {
+        return describe(grant());
+    }
+
+    @Override
+    public Optional<String> variable(String name) {
+        return Optional.ofNullable(variables.get(name));
+    }
+
+    @Override
+    public boolean hasVariable(String name) {
+        return variables.containsKey(name);
+    }
+
+    @Override
+    public List<ProcessStat> ancestors() {
+        return List.of();
+    }
+
+    @Override
+    public Optional<Bytes> residentLimit() {
+        return variable("RLIMIT_RSS").map(Sizes::parse);
+    }
+
+    @Override
+    public Optional<Users.Identity> outputOwner() {
+        return Optional.empty();
+    }
+
+    @Override
+    public Reply file(String path) {
+        return outputs.containsKey(path) ? Reply.of(outputs.get(path)) : Reply.notFound(path);
+    }
+
+    @Override
+    public Reply command(List<String> argv, Map<String, String> environment, boolean inherits) {
+        return file(argv.get(0));
+    }
+}
