@@ -12,6 +12,8 @@ start_agent() {
   cp -a "$TREE" "$state/tree"
   jobfence=$state/tree/bin/jobfence
   export JOBFENCE_STATE_DIR=$state JOBFENCE_SOCKET=$state/agent.sock
+  # A probe is machine-wide, so only a guest's agent loads one.
+  in_guest || export JOBFENCE_EBPF=off
   "$jobfence" agent 2>"$state/log" &
   agent=$!
   trap 'kill $agent; wait $agent; rm -rf "$state"' EXIT

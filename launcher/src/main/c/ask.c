@@ -21,6 +21,7 @@ static _Noreturn void carry_out(int verb, struct frame *order, int output) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
+    raise_limits();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Standard input may hold the name of the job's script. */
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);

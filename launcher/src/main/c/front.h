@@ -59,6 +59,7 @@ char **take_strings(struct frame *frame);
 void free_frame(struct frame *frame);
 
 /* jvm.c */
+void raise_limits(void);
 struct enforcer start_private_enforcer(void);
 _Noreturn void become_agent(char **arguments);
 void explain_lost_enforcer(const struct enforcer *enforcer);

@@ -16,12 +16,15 @@ enum { JVM_SOCKET = 3, JVM_STACK = 8 << 20, MAX_PASSED = 16 };
 /* Each malloc arena takes 64 MiB of address space, which ulimit -v counts. */
 #define JVM_ENVIRONMENT "LC_ALL=C.UTF-8", "MALLOC_ARENA_MAX=1"
 
-/* The caller's limits are meant for a job, not for the JVM. */
-static void raise_limits(void) {
+/* The caller's limits are meant for a job, not for the JVM or a scheduler's command. */
+void raise_limits(void) {
     static const int raised[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_CPU, RLIMIT_FSIZE};
     struct rlimit limit;
     for (size_t i = 0; i < sizeof raised / sizeof *raised; i++) {
-        if (!getrlimit(raised[i], &limit)) setrlimit(raised[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+        bool lifted =
+            raised[i] != RLIMIT_NOFILE && !setrlimit(raised[i], &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
+        if (!lifted && !getrlimit(raised[i], &limit))
+            setrlimit(raised[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
     }
     if (!getrlimit(RLIMIT_STACK, &limit)) {
         limit.rlim_cur = limit.rlim_max < JVM_STACK ? limit.rlim_max : JVM_STACK;

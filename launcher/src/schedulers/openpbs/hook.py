@@ -50,8 +50,27 @@ def end(job):
     # The server adds up what every host reports, and keeps only the first host's plain text.
     if outcome and job.in_ms_mom():
         job.resources_used["jobfence_reason"] = outcome["reason"]
-    if outcome.get("memory_peak_bytes") is not None:
-        job.resources_used["jobfence_peak"] = pbs.size("%dkb" % (outcome["memory_peak_bytes"] // 1024))
+    record(job, "jobfence_peak", outcome.get("memory_peak_bytes"))
+    record_io(job, outcome)
+    if outcome.get("requeue"):
+        job.rerun()
+
+
+def periodic(jobs):
+    listed = subprocess.run([JOBFENCE, "status", "--json"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env={})
+    io = {job["id"]: job["io"] for job in json.loads(listed.stdout or '{"jobs": []}')["jobs"] if job["scheduler"]}
+    for name in jobs.keys():
+        record_io(jobs[name], io.get(".".join(name.split(".")[:2]), {}))
+
+
+def record_io(job, figures):
+    record(job, "jobfence_read", figures.get("read_bytes"))
+    record(job, "jobfence_written", figures.get("written_bytes"))
+
+
+def record(job, resource, size):
+    if size is not None:
+        job.resources_used[resource] = pbs.size("%dkb" % (size // 1024))
 
 
 event = pbs.event()
@@ -59,6 +78,8 @@ if event.type == pbs.EXECJOB_BEGIN:
     begin(event, event.job)
 elif event.type == pbs.EXECJOB_LAUNCH:
     launch(event)
+elif event.type == pbs.EXECHOST_PERIODIC:
+    periodic(event.job_list)
 else:
     end(event.job)
 event.accept()

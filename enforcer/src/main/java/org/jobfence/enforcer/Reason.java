@@ -23,7 +23,11 @@ public enum Reason {
     /** It used more CPU time than its limit. */
     CPU_TIME_LIMIT,
     /** It failed after being refused a process or thread. */
-    PROCESS_LIMIT;
+    PROCESS_LIMIT,
+    /** It kept more CPUs busy than a policy allows. */
+    CPU_OVERUSE,
+    /** It went past its scratch space or a limit on writing, or was filling a file system. */
+    DISK_LIMIT;
 
     /** Returns the name that reports use, such as {@code memory-limit}. */
     @Override

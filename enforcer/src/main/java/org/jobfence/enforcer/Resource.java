@@ -46,6 +46,16 @@ public final class Resource<T> {
     public static final Resource<Bytes> PROCESS_MEMORY =
             new Resource<>("memory_per_process_bytes", "memory limit per process", Bytes.class);
 
+    /** A private TMPDIR, removed at the end, and the most that it may hold. It is checked often, not by the kernel. */
+    public static final Resource<Bytes> SCRATCH = new Resource<>("scratch_bytes", "scratch limit", Bytes.class);
+
+    /** The most that the job may write to files, in all. It is checked often, not by the kernel. */
+    public static final Resource<Bytes> WRITE_LIMIT = new Resource<>("write_bytes", "write limit", Bytes.class);
+
+    /** The bytes that it may read from storage each second, and as many that it may write. */
+    public static final Resource<Bytes> IO_RATE =
+            new Resource<>("io_bytes_per_second", "I/O limit per second", Bytes.class);
+
     private final String key;
     private final String description;
     private final Class<T> type;

@@ -23,6 +23,7 @@ class GridEngineIT {
                 submit greedy -l mem_free=20M -b y "true; $TOOLS/hog 100 | cat"
                 submit array -o 'array$TASK_ID.out' -t 1-2 -l h_rss=50M -b y "$TOOLS/hog \\$((SGE_TASK_ID * 40))"
                 await accounted greedy; await accounted array 2
+                note remote as_alice qrsh -now n -l h_rss=30M "true; $PWD/bin/memory-limit"
                 submit refused -l h_vmem=2G -b y touch ran
                 submit cancelled -b y "setsid sleep 1000 & touch up; sleep 1000"
                 await test -e up
@@ -42,6 +43,7 @@ class GridEngineIT {
         assertThat(run.output("array1")).isEmpty();
         assertThat(run.output("array2"))
                 .contains("job " + run.file("array.job") + ".2 was killed at its 50 MiB memory limit");
+        run.assertEnded("remote", 0, "" + 30 * MIB);
         assertThat(run.output("refused")).contains("above this site's cap");
         assertThat(run.file("queue")).containsPattern("(?m)^all.q@node1 .* lx-amd64 *$");
         assertThat(run.reasons("node1"))

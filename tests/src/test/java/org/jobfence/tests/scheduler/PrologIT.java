@@ -92,7 +92,7 @@ class PrologIT {
                 jobfence epilog 1.node1 alice alice name 1 '' '' workq null 0
                 note lsf daemon sbatchd "export LSB_JOBID=7 LSFUSER=alice LS_JOBPID=\\$BASHPID; sh -c 'jobfence prolog; exit' && $job"
                 env "${lsf_job[@]}" jobfence epilog
-                prologue="jobfence prolog 2.node1 alice alice name nodes=1,mem=32mb batch '' script"
+                prologue="jobfence prolog 2.node1 alice alice name 'nodes=1,mem=32mb,other=x mem=1gb' batch '' script"
                 note torque daemon pbs_mom "$prologue && $prologue && exec setpriv --reuid alice hog 64"
                 epilogue() { note $1 jobfence epilog $2 alice alice name 1 '' '' batch '' 265 script; }
                 epilogue told 2.node1; epilogue again 2.node1

@@ -23,6 +23,8 @@ class SlurmIT {
                 await idle
                 submit spanning -N 2 -n 3 --mem-per-cpu=40M --wrap "srun sh -c 'echo \\$SLURMD_NODENAME \\$(memory-limit) \\$(nproc)'"
                 await idle
+                submit unequal --mem=200M -n 1 : --mem=20M -n 1 --wrap memory-limit
+                await idle
                 submit step -N 2 --mem=40M --wrap "srun -w node2 -N 1 hog 100"
                 submit cancelled --mem=64M --wrap 'setsid sleep 1000 & touch up; exec sleep 1000'
                 await test -e up
@@ -50,6 +52,7 @@ class SlurmIT {
         assertThat(run.output("spanning").lines())
                 .containsExactlyInAnyOrder(
                         "node1 " + 80 * MIB + " 2", "node1 " + 80 * MIB + " 2", "node2 " + 40 * MIB + " 1");
+        assertThat(run.output("unequal")).isEqualTo("" + 200 * MIB);
         assertThat(run.output("step")).contains("killed at its 40 MiB memory limit");
         assertThat(run.file("step.shown")).contains("Comment=jobfence: memory-limit");
         assertThat(run.file("cancelled.shown")).contains("JobState=CANCELLED");

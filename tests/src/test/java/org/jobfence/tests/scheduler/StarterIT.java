@@ -39,6 +39,7 @@ class StarterIT {
                 grid_engine stdin script_from_stdin 0 0 -s 'a  b' <job_scripts/7
                 grid_engine binary posix_compliant 1 0 'echo "a  b" | tr a-z A-Z;' echo second
                 grid_engine no-shell posix_compliant 1 1 /bin/echo 'a  b' '$HOME'
+                note torque daemon pbs_mom "exec setpriv --reuid alice env ${torque_job[*]} jobfence start /bin/bash -c 'echo \\$0'"
                 note outside as_alice jobfence start touch ran
                 note both as_alice env "${lsf_job[@]}" SLURM_JOB_ID=9 jobfence start touch ran
                 note nearest daemon sbatchd 'env LSB_JOBID=7 SLURM_JOB_ID=9 jobfence start printenv JOBFENCE_JOB_ID'
@@ -46,6 +47,7 @@ class StarterIT {
 
         assertThat(run.output("bare")).isEqualTo("no shebang: a  b");
         run.assertEnded("pbs", 3, "-bash " + 64 * MIB);
+        assertThat(run.output("torque")).endsWith("-bash");
         assertThat(run.output("posix")).isEqualTo("-bash job_scripts/7 a  b |a  b|");
         assertThat(run.output("unix")).isEqualTo("/bin/sh job_scripts/7 a  b |a  b|");
         assertThat(run.output("stdin")).isEqualTo("-bash -s a  b |a  b|");

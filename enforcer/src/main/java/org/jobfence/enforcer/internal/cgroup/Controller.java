@@ -9,10 +9,15 @@ public enum Controller {
     CPU,
     CPUACCT,
     PIDS,
-    FREEZER;
+    FREEZER,
+    IO;
 
     public String kernelName() {
         return name().toLowerCase(Locale.ROOT);
+    }
+
+    String nameOnV1() {
+        return this == IO ? "blkio" : kernelName();
     }
 
     /** On v2 every cgroup counts CPU time and can freeze, with nothing to enable. */

@@ -20,16 +20,17 @@ import org.jobfence.enforcer.internal.kernel.Processes;
  * The cgroups of one fence. Controllers that are mounted together, and all on v2, share a folder.
  *
  * @param name the name of the fence's folder in every hierarchy, unique on the machine
+ * @param scratchRoot where it has a scratch folder of that name
  */
-public record Layout(String name, Map<Controller, CgroupDir> dirs) {
-    public static final Layout NONE = new Layout("", Map.of());
+public record Layout(String name, Map<Controller, CgroupDir> dirs, Optional<Path> scratchRoot) {
+    public static final Layout NONE = new Layout("", Map.of(), Optional.empty());
 
-    public static Layout under(Map<Controller, CgroupDir> parents, String jobId) {
+    public static Layout under(Map<Controller, CgroupDir> parents, String jobId, Optional<Path> scratchRoot) {
         String name = CgroupDir.FENCE_PREFIX + jobId + "."
                 + Integer.toHexString(ThreadLocalRandom.current().nextInt());
         Map<Controller, CgroupDir> dirs = new EnumMap<>(Controller.class);
         parents.forEach((controller, parent) -> dirs.put(controller, parent.child(name)));
-        return new Layout(name, dirs);
+        return new Layout(name, dirs, scratchRoot);
     }
 
     public Optional<CgroupDir> dir(Controller controller) {

@@ -78,7 +78,7 @@ public final class Mounts {
                     v2ReadOnly = mount.readOnly;
                 }
                 for (Controller controller : Controller.values()) {
-                    if (names.contains(controller.kernelName())) {
+                    if (names.contains(controller.nameOnV1())) {
                         v1.put(controller, dir.get());
                     }
                 }
@@ -97,7 +97,7 @@ public final class Mounts {
         return dir.exists() ? Optional.of(dir) : Optional.empty();
     }
 
-    private static String unescape(String field) {
+    public static String unescape(String field) {
         return field.replace("\\040", " ")
                 .replace("\\011", "\t")
                 .replace("\\012", "\n")

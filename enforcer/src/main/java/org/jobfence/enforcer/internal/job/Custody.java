@@ -7,6 +7,7 @@ import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jspecify.annotations.Nullable;
 
 /** An enforcer's charge of one job. It lasts while fronts come and go, as they do when an agent is restarted. */
@@ -30,6 +31,8 @@ public final class Custody implements Watch.Listener {
 
         /** Called before the job is removed, and again by a successor if we die in between. */
         default void ended(Verdict verdict) {}
+
+        default void violated(Job job, Violation violation) {}
 
         default void removed(Job job) {}
     }
@@ -126,6 +129,11 @@ public final class Custody implements Watch.Listener {
         if (client != null) {
             client.warn(warning);
         }
+    }
+
+    @Override
+    public void violated(Violation violation) {
+        records.violated(job, violation);
     }
 
     @Override

@@ -31,6 +31,7 @@ import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.numa.NumaPolicy;
 import org.jspecify.annotations.Nullable;
 
@@ -118,7 +119,8 @@ public final class EmbeddedJob implements Watch.Listener {
                 limits,
                 Rules.DEFAULT,
                 Request.WhenFull.REFUSE,
-                Map.of());
+                Map.of(),
+                Terms.NONE);
         return ((Admission.Admitted) new Enforcer(loop, Ledger.open(state)).admit(request)).job();
     }
 

@@ -2,9 +2,11 @@ package org.jobfence.enforcer.internal.job;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jobfence.enforcer.FenceException;
@@ -18,6 +20,7 @@ import org.jobfence.enforcer.internal.cgroup.Pool;
 import org.jobfence.enforcer.internal.cgroup.Site;
 import org.jobfence.enforcer.internal.cgroup.Siting;
 import org.jobfence.enforcer.internal.control.CpusetController;
+import org.jobfence.enforcer.internal.io.MountProbe;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
@@ -52,6 +55,9 @@ public final class Enforcer {
     private final Siting siting;
     private final Machine machine = Machine.local();
     private final Pace pace = new Pace();
+    private final Set<Conduct> conducts = new LinkedHashSet<>();
+    private Optional<MountProbe> probe = Optional.empty();
+    private String whyNoProbe = "only root's agent can, and none is in use";
 
     /** Creates the enforcer of one caller. */
     public Enforcer(EventLoop loop, Ledger ledger) {
@@ -70,6 +76,33 @@ public final class Enforcer {
 
     public Machine machine() {
         return machine;
+    }
+
+    /** Counts the I/O of all later jobs by mount. */
+    public void useProbe(MountProbe loaded) {
+        probe = Optional.of(loaded);
+    }
+
+    public void doWithoutProbe(String why) {
+        whyNoProbe = why;
+    }
+
+    public Optional<String> whyNoProbe() {
+        return probe.isPresent() ? Optional.empty() : Optional.of(whyNoProbe);
+    }
+
+    /** Leaves the jobs to run on without us, and none frozen for its pace. */
+    public void letJobsGo() {
+        conducts.forEach(Conduct::letGo);
+    }
+
+    Optional<MountProbe> probe() {
+        return probe;
+    }
+
+    /** Returns those of the jobs that are being watched. */
+    Set<Conduct> conducts() {
+        return conducts;
     }
 
     EventLoop loop() {
@@ -108,13 +141,13 @@ public final class Enforcer {
                 return new Admission.Queued(
                         busy.shortage(), bookings.queuedBefore(request.key()).size());
             }
-            Plan plan = seated.plan(site, placed(seated.fit()));
+            Plan plan = seated.plan(site, placed(seated.fit())).under(request.terms(), whyNoProbe());
             Plan.requireWhole(plan.coverage(), request.rules());
             Entry entry = Entry.of(
                     holder,
                     plan.limits(),
                     Optional.of(plan.placement()),
-                    Layout.under(plan.site().parents(), request.key().id()));
+                    Layout.under(plan.site().parents(), request.key().id(), request.scratchRoot()));
             lock.put(entry);
             Fence fence = new Fence(entry);
             try {
@@ -123,6 +156,10 @@ public final class Enforcer {
                 makeRoom(lock, entries, entry, request.rules());
                 shield(lock, entry);
                 Map<String, String> variables = JobVariables.of(request, bookings, machine);
+                if (entry.scratch().isPresent()) {
+                    entry.scratch().get().create(request.key().uid());
+                    variables.put("TMPDIR", entry.scratch().get().path().toString());
+                }
                 return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
             } catch (IOException | FenceException | RuntimeException failure) {
                 Sweeper.remove(lock, entry, fence);
@@ -136,7 +173,7 @@ public final class Enforcer {
         Limits limits = LimitChecks.checked(request.limits());
         Site site = look(request.caller(), request.rules());
         Squeeze seated = seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()));
-        Plan plan = seated.plan(site, placed(seated.fit()));
+        Plan plan = seated.plan(site, placed(seated.fit())).under(request.terms(), whyNoProbe());
         Plan.requireWhole(plan.coverage(), request.rules());
         return plan;
     }
@@ -280,6 +317,7 @@ public final class Enforcer {
                 siting instanceof Pool,
                 bookings.innermost(),
                 Moment.now(),
-                request.labels());
+                request.labels(),
+                request.terms());
     }
 }

@@ -10,6 +10,7 @@ import java.util.Set;
 import org.jobfence.enforcer.CpuQuota;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupBlock;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.CgroupMembers;
 import org.jobfence.enforcer.internal.cgroup.CgroupMemory;
@@ -24,6 +25,7 @@ import org.jobfence.enforcer.internal.cgroup.FreezerV2;
 import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.cgroup.Mounts;
 import org.jobfence.enforcer.internal.cgroup.Settings;
+import org.jobfence.enforcer.internal.control.BlockController;
 import org.jobfence.enforcer.internal.control.CpuClock;
 import org.jobfence.enforcer.internal.control.CpuController;
 import org.jobfence.enforcer.internal.control.CpusetController;
@@ -67,7 +69,7 @@ public final class Fence implements AutoCloseable {
     final PidsController pids;
     final Freezer freezer;
     private final Optional<ProcessTree> tree;
-    private final Optional<ProcessId> reaper;
+    final Optional<ProcessId> reaper;
     private final Settings settings;
     private final Limits limits;
 
@@ -120,6 +122,14 @@ public final class Fence implements AutoCloseable {
                 coverage = coverage.without(
                         Resource.CPU_QUOTA, "this kernel was built without CPU quotas, so the quota is not enforced.");
             }
+        }
+        Optional<Bytes> rate = limits.get(Resource.IO_RATE);
+        if (rate.isPresent()
+                && block().filter(disks -> !disks.limitRate(rate.get())).isPresent()) {
+            coverage = canBePaced()
+                    ? coverage.with(Resource.IO_RATE, Mechanism.POLLING)
+                    : coverage.without(
+                            Resource.IO_RATE, "this kernel throttles no disk, so the I/O rate is not enforced.");
         }
         Optional<Integer> tasks = limits.get(Resource.PROCESSES);
         if (tasks.isPresent()) {
@@ -255,6 +265,15 @@ public final class Fence implements AutoCloseable {
         return reservation.isEmpty() || memory.shield(reservation.get())
                 ? coverage
                 : coverage.with(Resource.MEMORY_RESERVATION, Mechanism.LEDGER);
+    }
+
+    Optional<BlockController> block() {
+        return layout.dir(Controller.IO).map(CgroupBlock::new);
+    }
+
+    /** Stopping by signals would show, to the job and to its caller's shell. */
+    boolean canBePaced() {
+        return !(freezer instanceof SignalFreezer);
     }
 
     Optional<CpusetController> cpuset() {

@@ -9,6 +9,9 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.Controller;
+import org.jobfence.enforcer.internal.io.IoCounters;
+import org.jobfence.enforcer.internal.io.MountProbe;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
@@ -19,6 +22,7 @@ import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Guests;
 import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.ledger.Standing;
 import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Plan;
@@ -41,6 +45,7 @@ public final class Job {
     private Coverage coverage;
     private Entry entry;
     private Moment anchoredAt = Moment.now();
+    private Optional<MountProbe.Counter> counter = Optional.empty();
     private Moment lookedAt = Moment.now();
 
     Job(Enforcer enforcer, Entry entry, Fence fence, Coverage coverage, Rules rules, Map<String, String> variables) {
@@ -100,6 +105,7 @@ public final class Job {
             Processes.capCpuTime(
                     main.pid(), cpuTime.get().plus(killing().grace()).plusSeconds(2));
         }
+        mountCounter();
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             entry = refresh()
                     .withMembers(fence.anchors())
@@ -110,7 +116,8 @@ public final class Job {
                             coverage,
                             fence.settings(),
                             variables,
-                            main.isSame(entry.holder().front()) ? Guests.NONE.with(main) : Guests.NONE));
+                            main.isSame(entry.holder().front()) ? Guests.NONE.with(main) : Guests.NONE,
+                            Standing.of(fence.reaper.flatMap(front -> IoCounters.of(front.pid())))));
             lock.put(entry);
         }
     }
@@ -135,6 +142,7 @@ public final class Job {
     /** Removes the fence and the booking, or leaves both to a later sweep while processes remain. */
     public void remove() {
         fence.close();
+        counter.ifPresent(MountProbe.Counter::close);
         try (Ledger.Lock lock = enforcer.ledger().lock()) {
             Sweeper.remove(lock, entry, fence);
             enforcer.shield(lock, entry);
@@ -143,6 +151,26 @@ public final class Job {
             fence.members.kill();
             fence.layout.remove();
         }
+    }
+
+    /** Has the probe count for the job, unless it does already. */
+    Optional<MountProbe.Counter> mountCounter() {
+        counter = counter.or(() -> enforcer.probe()
+                .flatMap(probe -> fence.layout.dir(Controller.MEMORY).flatMap(dir -> probe.count(dir.path()))));
+        return counter;
+    }
+
+    /** Under the ledger's lock, so that no enforcer inside the job is frozen while it holds that. */
+    void freeze() {
+        enforcer.ledger().whileLocked(fence.freezer::freeze);
+    }
+
+    Shortage shortage() {
+        return new Shortage(enforcer.ledger(), machine());
+    }
+
+    Enforcer enforcer() {
+        return enforcer;
     }
 
     Fence fence() {

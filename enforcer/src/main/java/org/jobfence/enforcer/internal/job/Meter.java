@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.jobfence.enforcer.internal.control.CpuClock;
 import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.kernel.Moment;
@@ -24,6 +25,7 @@ final class Meter {
     private Optional<Bytes> cache = Optional.empty();
     private Optional<Bytes> swap = Optional.empty();
     private Map<Integer, Bytes> perNode = Map.of();
+    private Optional<MemorySample> latest = Optional.empty();
     private long processes;
     private long threads;
 
@@ -32,12 +34,15 @@ final class Meter {
         this.clock = clock;
     }
 
-    void sample() {
+    /** Returns the processes that it found. */
+    Set<Integer> sample() {
         Optional<MemorySample> sample = fence.memory.sample();
-        int living = fence.members.pids().size();
+        Set<Integer> pids = fence.members.pids();
+        int living = pids.size();
+        latest = sample;
         // A reading of a job that has already ended would pass for its peak.
         if (sample.isEmpty() || (living == 0 && needed.isEmpty())) {
-            return;
+            return pids;
         }
         Moment now = Moment.now();
         double interval = (double) now.since(lastSample).toNanos() / 1e9;
@@ -55,6 +60,11 @@ final class Meter {
         swap = higher(swap, memory.swap());
         processes = Math.max(processes, living);
         threads = Math.max(threads, fence.pids.threads().orElse(0));
+        return pids;
+    }
+
+    Optional<MemorySample> latest() {
+        return latest;
     }
 
     Optional<Duration> cpuTime() {

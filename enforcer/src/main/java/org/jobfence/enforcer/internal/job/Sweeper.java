@@ -15,6 +15,7 @@ import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
+import org.jobfence.enforcer.internal.scratch.Scratch;
 
 /** Removes what dead holders left: processes, cgroups and bookings. Every step can be repeated. */
 final class Sweeper {
@@ -59,7 +60,7 @@ final class Sweeper {
 
     private static boolean remove(Ledger.Lock lock, Entry entry, Fence fence, Duration patience) throws IOException {
         Moment began = Moment.now();
-        while (!isGone(fence)) {
+        while (!isGone(fence) || !isScratchGone(entry)) {
             fence.members.kill();
             if (began.isOlderThan(patience)) {
                 lock.put(entry.withMembers(fence.anchors()).asAbandoned());
@@ -74,6 +75,15 @@ final class Sweeper {
     private static boolean isGone(Fence fence) {
         // The kernel removes no cgroup that has a process.
         return fence.layout.dirs().isEmpty() ? fence.members.pids().isEmpty() : fence.layout.remove();
+    }
+
+    private static boolean isScratchGone(Entry entry) {
+        return entry.scratch().isEmpty()
+                || entry.scratch()
+                        .get()
+                        .pollRemoval()
+                        .filter(Scratch.Removal::complete)
+                        .isPresent();
     }
 
     /** A front that lives will start another enforcer, and an enforcer that lives will end the job itself. */

@@ -20,6 +20,7 @@ import org.jobfence.enforcer.internal.outcome.Ending;
 import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.numa.Bytes;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,7 @@ public final class Watch {
     private final OomJudge judge;
     private final Sampler sampler;
     private final Vigil vigil;
+    private final Conduct conduct;
     private Moment checkedAt = Moment.now();
     private Optional<String> breach = Optional.empty();
     private Optional<Cause> firstOomKill = Optional.empty();
@@ -53,6 +55,8 @@ public final class Watch {
     public interface Listener {
         void warn(String warning);
 
+        default void violated(Violation violation) {}
+
         void concluded(Verdict verdict);
     }
 
@@ -65,6 +69,7 @@ public final class Watch {
                 fence, fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)));
         deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
         vigil = new Vigil(loop, job);
+        conduct = new Conduct(loop, job, meter, new Sanctions(job, this, listener));
         sampler = new Sampler(loop, job.pace(), job.coverage().overall(), this::sample);
         fence.memory.onOomEvent(loop, this::oomEvent);
         judge = new OomJudge(fence.memory, fence.layout.name(), new MemorySurroundings(job::refresh, job.machine()));
@@ -72,6 +77,7 @@ public final class Watch {
 
     void start() {
         sampler.start();
+        job.enforcer().conducts().add(conduct);
         deadlines.arm(job.entry());
         // An enforcer before us may have begun to end the job, or it was cancelled before it ever ran.
         job.entry()
@@ -99,7 +105,10 @@ public final class Watch {
             deadlines.cancel();
             survivors = Set.of();
         } else if (!draining) {
-            leftovers = job.fence().members.pids().size();
+            Set<Integer> left = job.fence().members.pids();
+            leftovers = left.size();
+            // The front may not have reaped them by the time of the verdict.
+            conduct.io().read(left);
             // Whoever cancelled the job from outside is giving the rest their grace.
             drain(
                     leftovers > 0 && job.refresh().cause().isPresent()
@@ -132,6 +141,20 @@ public final class Watch {
     /** Ends the job as cancelled: the warning signal, the grace, the kill. */
     public void cancel(String how) {
         endWithWarning(new Cause(Reason.CANCELLED, how));
+    }
+
+    boolean isEnding() {
+        return draining;
+    }
+
+    /** Ends the job for a broken rule, or if it has just ended by itself, fails it. */
+    void endFor(Violation violation) {
+        Cause cause = new Cause(violation.rule().measure().reason(), violation.toString());
+        if (concluded) {
+            job.amend(entry -> entry.withCause(cause));
+        } else {
+            endWithWarning(cause);
+        }
     }
 
     private void deadlinePassed(Reason reason) {
@@ -190,13 +213,16 @@ public final class Watch {
     }
 
     private void sample() {
-        meter.sample();
+        Set<Integer> pids = meter.sample();
         examineMemory(false);
         if (!concluded) {
             job.recordAnchors();
             job.keepSuspended();
             job.discountStop();
-            limitEachProcess();
+            limitEachProcess(pids);
+        }
+        if (!concluded) {
+            conduct.sample(pids);
         }
         if (!concluded && checkedAt.isOlderThan(job.pace().betweenChecks())) {
             checkedAt = Moment.now();
@@ -208,10 +234,10 @@ public final class Watch {
         }
     }
 
-    private void limitEachProcess() {
+    private void limitEachProcess(Set<Integer> pids) {
         Optional<Bytes> limit =
                 draining ? Optional.empty() : job.entry().limits().get(Resource.PROCESS_MEMORY);
-        limit.flatMap(most -> LargestProcess.among(job.fence().members.pids())
+        limit.flatMap(most -> LargestProcess.among(pids)
                         .filter(largest -> largest.memory().exceeds(most)))
                 .ifPresent(over -> {
                     end(
@@ -243,18 +269,27 @@ public final class Watch {
         checkFence();
         // With no process left, nothing can have been killed since the main one ended.
         firstOomKill = endedAlone ? firstOomKill : judge.examine(false);
-        Entry entry = job.refresh();
+        job.enforcer().conducts().remove(conduct);
+        Duration wallTime = job.refresh().wallTime(endedAt == null ? Moment.now() : endedAt);
+        Set<Integer> left = survivors;
+        conduct.conclude(() -> giveVerdict(wallTime, left));
+    }
+
+    private void giveVerdict(Duration wallTime, Set<Integer> left) {
+        Entry entry = job.entry()
+                .withStanding(job.entry().standing().withUse(conduct.figures(wallTime), conduct.scratchPeak()));
         Findings findings = new Findings(
                 firstOomKill,
                 judge.kills(),
                 entry.limits().has(Resource.PROCESSES) ? job.fence().pids.refusedForks() : 0,
                 leftovers,
-                survivors,
+                left,
                 breach,
-                job.wasAdopted());
-        Figures figures = meter.conclude(entry.wallTime(endedAt == null ? Moment.now() : endedAt), reapedCpu);
+                job.wasAdopted(),
+                conduct.scratchLeft());
+        Figures figures = meter.conclude(wallTime, reapedCpu);
         job.fence().close();
-        if (!survivors.isEmpty()) {
+        if (!left.isEmpty() || findings.scratchLeft().isPresent()) {
             job.giveUpKilling();
         }
         listener.concluded(

@@ -113,6 +113,42 @@ final class Libc {
         return callForInt("getgrouplist", user, gid, groups, count);
     }
 
+    static int openat(int folder, byte[] name, int flags) {
+        return callForInt("openat", folder, name, flags, 0);
+    }
+
+    static @Nullable Pointer fdopendir(int descriptor) {
+        return LIBRARY.getFunction("fdopendir").invokePointer(new Object[] {descriptor});
+    }
+
+    static @Nullable Pointer readdir(Pointer stream) {
+        return LIBRARY.getFunction("readdir").invokePointer(new Object[] {stream});
+    }
+
+    static int closedir(Pointer stream) {
+        return callForInt("closedir", stream);
+    }
+
+    static int statx(int folder, byte[] name, int flags, int wanted, byte[] facts) {
+        return callForInt("statx", folder, name, flags, wanted, facts);
+    }
+
+    static int unlinkat(int folder, byte[] name, int flags) {
+        return callForInt("unlinkat", folder, name, flags);
+    }
+
+    static int renameat(int folder, byte[] name, int newFolder, byte[] newName) {
+        return callForInt("renameat", folder, name, newFolder, newName);
+    }
+
+    static int fchmodat(int folder, byte[] name, int mode) {
+        return callForInt("fchmodat", folder, name, mode, 0);
+    }
+
+    static int lchown(byte[] path, int uid, int gid) {
+        return callForInt("lchown", path, uid, gid);
+    }
+
     static int kill(int pid, int signal) {
         return callForInt("kill", pid, signal);
     }

@@ -7,6 +7,7 @@ import java.util.Optional;
  * One reading of /proc/PID/stat.
  *
  * @param exiting whether its main thread has begun to exit
+ * @param ignoresChildren whether its children vanish without being waited for
  * @param ownCpu the CPU time of all its threads
  * @param reapedCpu the CPU time of the children it has waited for
  */
@@ -17,12 +18,15 @@ public record ProcessStat(
         int parent,
         boolean exiting,
         boolean forkedWithoutExec,
+        boolean ignoresChildren,
         int threads,
         Duration ownCpu,
         Duration reapedCpu) {
     private static final long MILLIS_PER_TICK = 10;
     private static final long PF_EXITING = 4;
     private static final long PF_FORKNOEXEC = 0x40;
+
+    private static final long SIGCHLD_BIT = 1 << 16;
 
     public static Optional<ProcessStat> read(int pid) {
         return KernelFiles.read(Processes.file(pid, "stat"))
@@ -33,7 +37,7 @@ public record ProcessStat(
     static ProcessStat parse(int pid, String line) {
         // The name may hold anything, brackets and spaces too.
         int nameEnd = line.lastIndexOf(')');
-        String[] field = line.substring(nameEnd + 2).split(" ", 21);
+        String[] field = line.substring(nameEnd + 2).split(" ", 32);
         return new ProcessStat(
                 new ProcessId(pid, Long.parseLong(field[19])),
                 line.substring(line.indexOf('(') + 1, nameEnd),
@@ -41,6 +45,7 @@ public record ProcessStat(
                 Integer.parseInt(field[1]),
                 (Long.parseLong(field[6]) & PF_EXITING) != 0,
                 (Long.parseLong(field[6]) & PF_FORKNOEXEC) != 0,
+                field.length > 31 && (Long.parseUnsignedLong(field[30]) & SIGCHLD_BIT) != 0,
                 Integer.parseInt(field[17]),
                 ticks(field[11], field[12]),
                 ticks(field[13], field[14]));

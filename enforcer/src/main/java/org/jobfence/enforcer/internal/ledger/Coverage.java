@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.control.Mechanism;
 
@@ -21,6 +22,11 @@ public record Coverage(Mechanism overall, Map<String, Mechanism> heldBy, List<St
         List<String> more = new ArrayList<>(gaps);
         more.add(gap);
         return new Coverage(overall, rest, more);
+    }
+
+    public Coverage withGap(String gap) {
+        return new Coverage(
+                overall, heldBy, Stream.concat(gaps.stream(), Stream.of(gap)).toList());
     }
 
     public Coverage with(Resource<?> resource, Mechanism mechanism) {

@@ -7,6 +7,7 @@ import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.polling.Member;
+import org.jobfence.enforcer.internal.scratch.Scratch;
 import org.jobfence.numa.internal.Placement;
 
 /**
@@ -44,6 +45,23 @@ public record Entry(
     /** Tells whether a prolog has fenced a process that is no child of ours. */
     public boolean isFrontless() {
         return start.isPresent() && start.get().main().isSame(holder.front());
+    }
+
+    public Standing standing() {
+        return start.map(Start::standing).orElse(Standing.NONE);
+    }
+
+    public Entry withStanding(Standing changed) {
+        return start.isEmpty() ? this : withStart(start.get().withStanding(changed));
+    }
+
+    public Optional<Scratch> scratch() {
+        return layout.scratchRoot().map(root -> new Scratch(root.resolve(layout.name())));
+    }
+
+    /** Returns the limits that the job asked for, which a policy may have moved. */
+    public Limits statedLimits() {
+        return holder.terms().stated().orElse(limits);
     }
 
     public Guests guests() {

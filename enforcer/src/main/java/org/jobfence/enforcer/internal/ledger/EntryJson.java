@@ -17,6 +17,8 @@ import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.policy.PolicyJson;
+import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.internal.MemoryMode;
@@ -54,10 +56,12 @@ final class EntryJson {
                 .put("enclosing", holder.enclosing().map(EntryJson::write))
                 .put("arrived_nanos", holder.arrived().nanos())
                 .put("labels", holder.labels())
+                .put("terms", holder.terms().stated().map(any -> PolicyJson.write(holder.terms())))
                 .putAll(LimitsJson.write(entry.limits()))
                 .put("placement", entry.placement().map(EntryJson::write))
                 .put("cgroup_name", entry.layout().name())
                 .put("cgroups", cgroups)
+                .put("scratch_root", entry.layout().scratchRoot().map(Path::toString))
                 .put("start", entry.start().map(EntryJson::write))
                 .put("members", members)
                 .put("suspended_seconds", entry.pauses().past())
@@ -85,7 +89,8 @@ final class EntryJson {
                 json.has("by_agent") && json.flag("by_agent"),
                 json.optionalObject("enclosing").map(EntryJson::key),
                 moment(json, "arrived_nanos"),
-                json.optionalObject("labels").map(JsonObject::texts).orElse(Map.of()));
+                json.optionalObject("labels").map(JsonObject::texts).orElse(Map.of()),
+                json.optionalObject("terms").map(PolicyJson::terms).orElse(Terms.NONE));
         Map<Controller, CgroupDir> dirs = new EnumMap<>(Controller.class);
         for (Controller controller : Controller.values()) {
             json.object("cgroups")
@@ -96,7 +101,7 @@ final class EntryJson {
                 holder,
                 LimitsJson.read(json),
                 json.optionalObject("placement").map(EntryJson::placement),
-                new Layout(json.text("cgroup_name"), dirs),
+                new Layout(json.text("cgroup_name"), dirs, scratchRoot(json)),
                 json.optionalObject("start").map(EntryJson::start),
                 json.objects("members").stream().map(EntryJson::member).toList(),
                 new Pauses(
@@ -117,6 +122,15 @@ final class EntryJson {
             throw new IllegalArgumentException(dir + " is not a fence");
         }
         return dir;
+    }
+
+    /** A sweep removes the scratch folder too. */
+    private static Optional<Path> scratchRoot(JsonObject json) {
+        String name = json.text("cgroup_name");
+        if (json.has("scratch_root") && (!name.startsWith(CgroupDir.FENCE_PREFIX) || name.contains("/"))) {
+            throw new IllegalArgumentException(name + " is not a fence");
+        }
+        return json.has("scratch_root") ? Optional.of(Path.of(json.text("scratch_root"))) : Optional.empty();
     }
 
     private static JsonObject write(JobKey key) {
@@ -191,7 +205,8 @@ final class EntryJson {
                         start.guests().processes().stream()
                                 .map(EntryJson::write)
                                 .toList())
-                .put("closed_to_guests", start.guests().closed());
+                .put("closed_to_guests", start.guests().closed())
+                .put("standing", start.standing().toJson());
     }
 
     private static Start start(JsonObject json) {
@@ -214,6 +229,7 @@ final class EntryJson {
                                         .map(EntryJson::process)
                                         .toList(),
                                 json.flag("closed_to_guests"))
-                        : Guests.NONE);
+                        : Guests.NONE,
+                json.optionalObject("standing").map(Standing::read).orElse(Standing.NONE));
     }
 }

@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.policy.Terms;
 
 /**
  * Who a ledger entry belongs to.
@@ -24,7 +25,8 @@ public record Holder(
         boolean byAgent,
         Optional<JobKey> enclosing,
         Moment arrived,
-        Map<String, String> labels) {
+        Map<String, String> labels,
+        Terms terms) {
     /** The label that names a job's scheduler. */
     public static final String SCHEDULER = "scheduler";
 
@@ -33,6 +35,6 @@ public record Holder(
     }
 
     public Holder withEnforcer(ProcessId successor) {
-        return new Holder(key, command, realm, front, successor, byAgent, enclosing, arrived, labels);
+        return new Holder(key, command, realm, front, successor, byAgent, enclosing, arrived, labels, terms);
     }
 }

@@ -84,6 +84,20 @@ public final class Ledger {
         }
     }
 
+    /** Runs an action under the lock, or without it if that cannot be had soon. */
+    public void whileLocked(Runnable action) {
+        try {
+            Lock lock = new Lock(BRIEF_PATIENCE);
+            try {
+                action.run();
+            } finally {
+                lock.close();
+            }
+        } catch (IOException busy) {
+            action.run();
+        }
+    }
+
     private static Entry parse(Path file) throws IOException {
         return EntryJson.read(JsonObject.parse(Files.readAllBytes(file)));
     }

@@ -19,8 +19,13 @@ public record Start(
         Coverage coverage,
         Map<String, String> settings,
         Map<String, String> variables,
-        Guests guests) {
+        Guests guests,
+        Standing standing) {
+    public Start withStanding(Standing changed) {
+        return new Start(main, at, reapedBefore, coverage, settings, variables, guests, changed);
+    }
+
     public Start withGuests(Guests changed) {
-        return new Start(main, at, reapedBefore, coverage, settings, variables, changed);
+        return new Start(main, at, reapedBefore, coverage, settings, variables, changed, standing);
     }
 }

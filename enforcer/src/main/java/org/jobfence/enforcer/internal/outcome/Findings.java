@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.outcome;
 
+import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
 import org.jobfence.enforcer.internal.ledger.Cause;
@@ -12,6 +13,7 @@ import org.jobfence.enforcer.internal.ledger.Cause;
  * @param survivors processes that could not be killed
  * @param breach how the fence was changed behind our back
  * @param samplingGap whether the job ran for a while with no enforcer
+ * @param scratchLeft its scratch folder, if that could not be removed
  */
 public record Findings(
         Optional<Cause> firstOomKill,
@@ -20,4 +22,5 @@ public record Findings(
         int leftovers,
         Set<Integer> survivors,
         Optional<String> breach,
-        boolean samplingGap) {}
+        boolean samplingGap,
+        Optional<Path> scratchLeft) {}

@@ -6,9 +6,14 @@ import java.util.Optional;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.io.Traffic;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.ledger.Cause;
+import org.jobfence.enforcer.internal.ledger.Standing;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.policy.Measure;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.numa.Bytes;
 
 /** Tells a verdict in sentences: what happened, where the limit came from, and what was measured. */
@@ -31,7 +36,10 @@ final class Narrative {
     List<String> sentences() {
         Optional<Cause> cause = verdict.entry().cause();
         Optional<Cause> oomKill = verdict.findings().firstOomKill();
-        if (cause.isPresent() && verdict.metLimitPerProcess()) {
+        Optional<Violation> fatal = verdict.fatalViolation();
+        if (fatal.isPresent()) {
+            tell(fatal.get());
+        } else if (cause.isPresent() && verdict.metLimitPerProcess()) {
             sentences.add(job + " was killed at its " + limit(Resource.PROCESS_MEMORY) + ".");
             sentences.add("Its " + cause.get().evidence() + ".");
         } else if (cause.isPresent()) {
@@ -42,6 +50,14 @@ final class Narrative {
         } else {
             tellOwnEnd();
         }
+        if (verdict.wantsRequeue()) {
+            sentences.add("A policy asks that it be requeued"
+                    + (verdict.entry().holder().isScheduled() ? "." : ", which is up to whoever started it."));
+        }
+        verdict.sparedViolation()
+                .ifPresent(spared -> sentences.add(
+                        "This site only observes; otherwise it would have been ended after " + Wording.of(spared.at())
+                                + " as " + spared.rule().measure().reason() + ": " + spared + "."));
         used.sharedMemoryLeft()
                 .filter(left -> left.exceeds(Bytes.mebibytes(1)) && verdict.needsExplaining())
                 .ifPresent(left -> sentences.add("It left " + left
@@ -74,6 +90,30 @@ final class Narrative {
             }
             default -> sentences.add(job + " was cancelled" + after + ": " + cause.evidence() + ".");
         }
+    }
+
+    private void tell(Violation fatal) {
+        Rule.Threshold limit = fatal.rule().threshold();
+        if (!fatal.rule().policy().isEmpty()) {
+            sentences.add(
+                    job + " was killed" + after + " under " + fatal.rule().policy() + ": " + fatal.evidence() + ".");
+            return;
+        }
+        Standing standing = verdict.entry().standing();
+        boolean scratch = limit.measure() == Measure.SCRATCH;
+        // It may have gone on for a moment after it was found over.
+        Bytes last = (scratch
+                        ? standing.scratchPeak()
+                        : standing.io()
+                                .writtenTo(flow ->
+                                        limit.mount().orElse(flow.name()).equals(flow.name()))
+                                .or(() -> standing.io().storage().map(Traffic::written)))
+                .orElse(Bytes.ZERO)
+                .max(new Bytes((long) fatal.measured()));
+        sentences.add(job + " exceeded its " + (scratch ? "scratch" : "write") + " limit of " + limit
+                + ", which came from " + limit.origin() + ".");
+        sentences.add((scratch ? "Its TMPDIR held " : "It wrote ") + last + ", which is "
+                + last.minus(new Bytes((long) limit.value())) + " past the limit.");
     }
 
     private void tellOwnEnd() {

@@ -14,6 +14,8 @@ import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.plan.Pinning;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Placement;
@@ -51,8 +53,38 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
             case MEMORY_LIMIT, NUMA_MEMORY, OUTER_MEMORY -> 137;
             case WALL_TIME_LIMIT -> 124;
             case CPU_TIME_LIMIT -> 152;
+            case DISK_LIMIT -> 153;
             default -> 143;
         };
+    }
+
+    /** Returns the broken rule for which the job was ended. */
+    public Optional<Violation> fatalViolation() {
+        return entry.cause()
+                .flatMap(cause -> entry.standing().violations().stream()
+                        .filter(violation -> violation.enforced()
+                                && violation.rule().action().ends()
+                                && violation.toString().equals(cause.evidence()))
+                        .findFirst());
+    }
+
+    /** Returns the first rule that would have ended the job, had it been enforced. */
+    public Optional<Violation> sparedViolation() {
+        return entry.standing().violations().stream()
+                .filter(violation ->
+                        !violation.enforced() && violation.rule().action().ends())
+                .findFirst();
+    }
+
+    /** Tells whether a policy wants the job run again. The kernel or a timer may have been quicker than its rule. */
+    public boolean wantsRequeue() {
+        return fatalViolation()
+                .filter(violation -> !violation.rule().policy().isEmpty())
+                .map(violation -> violation.rule().action() == Rule.Action.REQUEUE)
+                .orElseGet(() -> entry.cause().isPresent()
+                        && entry.holder().terms().rules().stream()
+                                .anyMatch(rule -> rule.action() == Rule.Action.REQUEUE
+                                        && rule.measure().reason() == reason()));
     }
 
     public boolean isExitCodeKnown() {
@@ -63,7 +95,8 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
     public boolean metLimitPerProcess() {
         return reason() == Reason.MEMORY_LIMIT
                 && entry.limits().has(Resource.PROCESS_MEMORY)
-                && findings.firstOomKill().isEmpty();
+                && findings.firstOomKill().isEmpty()
+                && fatalViolation().isEmpty();
     }
 
     /** Returns the signal that ended the main process. */
@@ -94,7 +127,9 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
     @Override
     public Figures usage() {
         Optional<Bytes> limit = entry.limits().get(Resource.MEMORY);
-        boolean metLimit = (reason() == Reason.MEMORY_LIMIT && !metLimitPerProcess())
+        boolean metLimit = (reason() == Reason.MEMORY_LIMIT
+                        && !metLimitPerProcess()
+                        && fatalViolation().isEmpty())
                 || findings.firstOomKill()
                         .filter(kill -> kill.reason() == Reason.MEMORY_LIMIT)
                         .isPresent();
@@ -106,6 +141,7 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         List<String> warnings = new ArrayList<>(coverage.gaps());
         findings.breach().ifPresent(warnings::add);
         survivorWarning().ifPresent(warnings::add);
+        scratchWarning().ifPresent(warnings::add);
         return warnings;
     }
 
@@ -122,6 +158,13 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
                 .mapToLong(node -> perNode.getOrDefault(node.id(), Bytes.ZERO).count())
                 .sum();
         return OptionalDouble.of((double) local / (double) all);
+    }
+
+    public Optional<String> scratchWarning() {
+        return findings.scratchLeft()
+                .map(folder -> "the scratch folder " + folder
+                        + " could not be removed. It may hold a mount, or its file system may hang, which an administrator can check."
+                        + " The job stays booked until a later jobfence command has removed it.");
     }
 
     public Optional<String> survivorWarning() {

@@ -23,6 +23,9 @@ public final class LimitChecks {
         within(limits, Resource.PROCESS_MEMORY, Self.PAGE, MOST_MEMORY);
         within(limits, Resource.MEMORY_RESERVATION, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.SWAP, Bytes.ZERO, MOST_MEMORY);
+        within(limits, Resource.SCRATCH, Self.PAGE, MOST_MEMORY);
+        within(limits, Resource.WRITE_LIMIT, Bytes.ZERO, MOST_MEMORY);
+        within(limits, Resource.IO_RATE, Self.PAGE, MOST_MEMORY);
         within(limits, Resource.CORES, 1, 65_536);
         within(limits, Resource.THREADS, 1, 65_536);
         within(limits, Resource.PROCESSES, 1, MOST_PIDS);

@@ -15,6 +15,8 @@ import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Site;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.numa.internal.Placement;
 
 /** A fence that could be built now: where it goes, what it books, and how far it holds. */
@@ -27,10 +29,30 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         if (limits.has(Resource.CPU_QUOTA)) {
             wanted.add(Controller.CPU);
         }
+        // On v1 it would be one more cgroup, and miss most writes.
+        if (limits.has(Resource.IO_RATE)
+                || anywhere.version(Controller.IO).orElse(Mechanism.POLLING) == Mechanism.CGROUP_V2) {
+            wanted.add(Controller.IO);
+        }
         Site site = anywhere.only(wanted);
         // A memory policy could confine the job too, but could never be lifted for a neighbour's sake.
         boolean confinable = site.parents().containsKey(Controller.CPUSET);
         return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site));
+    }
+
+    /** Adds a warning for each rule about one mount, where no probe tells the mounts apart. */
+    public Plan under(Terms terms, Optional<String> whyNoProbe) {
+        Coverage held = coverage;
+        Optional<String> why = whyNoProbe.or(() -> Optional.of("the job has no memory cgroup")
+                .filter(none -> !coverage.overall().isCgroup()));
+        for (Rule rule : why.isEmpty() ? List.<Rule>of() : terms.rules()) {
+            if (rule.threshold().mount().isPresent() && rule.policy().isEmpty()) {
+                held = held.withGap("the limit of " + rule.threshold() + " ("
+                        + rule.threshold().origin() + ") is not enforced, since writes are not counted by mount: "
+                        + why.get() + ". A --write-limit without a path needs none of that.");
+            }
+        }
+        return new Plan(limits, site, placement, held);
     }
 
     Plan withGap(Resource<?> resource, String gap) {
@@ -62,8 +84,17 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         Pinning.askedIn(limits).forEach(pinning -> hold.accept(pinning, cpuset));
         hold.accept(Resource.WALL_TIME, Mechanism.TIMER);
         hold.accept(Resource.CPU_TIME, site.version(Controller.CPUACCT).orElse(Mechanism.POLLING));
+        hold.accept(Resource.SCRATCH, Mechanism.POLLING);
+        hold.accept(Resource.WRITE_LIMIT, Mechanism.POLLING);
         List<String> shortfalls = new ArrayList<>();
         List<String> missing = new ArrayList<>();
+        Optional<Mechanism> pace = site.version(Controller.FREEZER).map(any -> Mechanism.POLLING);
+        site.version(Controller.IO).or(() -> pace).ifPresent(mechanism -> hold.accept(Resource.IO_RATE, mechanism));
+        if (limits.has(Resource.IO_RATE) && pace.isEmpty()) {
+            shortfalls.add("the I/O rate (" + limits.origin(Resource.IO_RATE).orElse("") + ") is not enforced"
+                    + (site.version(Controller.IO).isPresent() ? " on NFS or for buffered writes" : ""));
+            missing.add(Controller.FREEZER.kernelName());
+        }
         if (Pinning.isAskedIn(limits) && !cpuset.isCgroup()) {
             shortfalls.add("the job could widen its own pinning");
             missing.add(Controller.CPUSET.kernelName());

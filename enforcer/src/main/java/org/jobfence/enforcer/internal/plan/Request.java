@@ -1,10 +1,13 @@
 package org.jobfence.enforcer.internal.plan;
 
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.enforcer.internal.policy.Terms;
 
 /**
  * A job that asks to run.
@@ -21,13 +24,21 @@ public record Request(
         Limits limits,
         Rules rules,
         WhenFull whenFull,
-        Map<String, String> labels) {
+        Map<String, String> labels,
+        Terms terms) {
     /** What becomes of a job whose cores or memory are not free. */
     public enum WhenFull {
         REFUSE,
         QUEUE,
         /** It runs without them, since a scheduler has already sent it here. */
         SQUEEZE
+    }
+
+    /** Returns where its scratch folder goes, if it has one. */
+    public Optional<Path> scratchRoot() {
+        return terms.stated().orElse(limits).has(Resource.SCRATCH)
+                ? Optional.of(rules.scratchRoot().orElse(Path.of("/tmp")))
+                : Optional.empty();
     }
 
     public boolean queues() {

@@ -1,5 +1,6 @@
 package org.jobfence.enforcer.internal.plan;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.kernel.Signal;
@@ -12,15 +13,22 @@ import org.jobfence.numa.internal.Strategy;
  *
  * @param strictness who asks that a limit which cannot be fully enforced be refused, rather than warned of
  * @param mayLeaveRestrictedCgroup whether a fence may go outside a cgroup that restricts its caller
+ * @param scratchRoot where scratch folders go, if not in /tmp
  */
 public record Rules(
-        Killing killing, Sharing sharing, Quota quota, Optional<String> strictness, boolean mayLeaveRestrictedCgroup) {
+        Killing killing,
+        Sharing sharing,
+        Quota quota,
+        Optional<String> strictness,
+        boolean mayLeaveRestrictedCgroup,
+        Optional<Path> scratchRoot) {
     public static final Rules DEFAULT = new Rules(
             new Killing(Signal.TERMINATE, Duration.ofSeconds(5), Duration.ofSeconds(2)),
             new Sharing(IdSet.EMPTY, Bytes.ZERO, Strategy.PACK, Optional.empty(), false),
             Quota.DEFAULT,
             Optional.empty(),
-            false);
+            false,
+            Optional.empty());
 
     /**
      * How a job is ended.
@@ -44,6 +52,13 @@ public record Rules(
             boolean bookIdleCores) {}
 
     public Rules strictly(String origin) {
-        return new Rules(killing, sharing, quota, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup);
+        return new Rules(
+                killing, sharing, quota, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup, scratchRoot);
+    }
+
+    /** Takes this folder for scratch, unless the site has named one. */
+    public Rules withScratchIn(Path folder) {
+        return new Rules(
+                killing, sharing, quota, strictness, mayLeaveRestrictedCgroup, Optional.of(scratchRoot.orElse(folder)));
     }
 }

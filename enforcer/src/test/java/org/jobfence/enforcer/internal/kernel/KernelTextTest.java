@@ -23,6 +23,7 @@ class KernelTextTest {
                         3,
                         true,
                         false,
+                        false,
                         2,
                         Duration.ofMillis(150),
                         Duration.ofMillis(1500)));

@@ -4,12 +4,15 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.Pool;
+import org.jobfence.enforcer.internal.io.MountProbe;
 import org.jobfence.enforcer.internal.job.Custody;
+import org.jobfence.enforcer.internal.job.DiskGuard;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.json.JsonObject;
@@ -19,6 +22,8 @@ import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.policy.GuardRule;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.launcher.internal.command.Host;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.report.ReportJson;
@@ -37,6 +42,7 @@ public final class Agent implements Host, Custody.Records {
     private final Enforcer enforcer;
     private final Accounting accounting;
     private final Map<ProcessId, Custody> unclaimed = new HashMap<>();
+    private final Map<GuardRule, DiskGuard> guards = new HashMap<>();
     private SiteConfig config;
     private boolean busySinceUpkeep;
 
@@ -53,6 +59,7 @@ public final class Agent implements Host, Custody.Records {
 
     /** Takes over the jobs of the agent before, and begins the upkeep. */
     void start() throws IOException {
+        loadProbe();
         apply();
         for (Job job : enforcer.adopt(Holder::byAgent, config.rules())) {
             Custody custody = new Custody(loop, job, this);
@@ -65,6 +72,7 @@ public final class Agent implements Host, Custody.Records {
                 custody.close();
             }
         }
+        guard();
         upkeep();
     }
 
@@ -73,6 +81,7 @@ public final class Agent implements Host, Custody.Records {
         try {
             config = SiteConfig.load(paths.config());
             apply();
+            guard();
             journal.info(
                     "config-reloaded",
                     new JsonObject().put("file", config.file().map(Path::toString)));
@@ -83,6 +92,7 @@ public final class Agent implements Host, Custody.Records {
 
     /** Jobs run on, and wait for the next agent. */
     void stop() {
+        enforcer.letJobsGo();
         pool.removeIfEmpty();
     }
 
@@ -146,9 +156,57 @@ public final class Agent implements Host, Custody.Records {
     }
 
     @Override
+    public void violated(Job job, Violation violation) {
+        journal.warning(
+                "rule-broken",
+                Journal.job(job.entry().key())
+                        .put("action", violation.rule().action())
+                        .put("enforced", violation.enforced())
+                        .put("evidence", violation.toString()));
+    }
+
+    @Override
     public void removed(Job job) {
         if (!unclaimed.isEmpty()) {
             unclaimed.remove(job.entry().holder().front());
+        }
+    }
+
+    private void loadProbe() {
+        if (!config.watch().ebpf() || paths.forbidsEbpf()) {
+            enforcer.doWithoutProbe("eBPF is turned off for the agent");
+            return;
+        }
+        try {
+            // The agent runs in the lib folder.
+            enforcer.useProbe(MountProbe.load(Path.of("mounts.bpf.o").toAbsolutePath()));
+        } catch (IOException missing) {
+            enforcer.doWithoutProbe(String.valueOf(missing.getMessage()));
+            journal.info("no-probe", new JsonObject().put("error", missing.getMessage()));
+        }
+    }
+
+    /** A rule that has not changed keeps its guard, and with that what it knows. */
+    private void guard() {
+        List<GuardRule> rules = config.watch().guards();
+        guards.forEach((rule, guard) -> {
+            if (!rules.contains(rule)) {
+                guard.close();
+            }
+        });
+        guards.keySet().retainAll(rules);
+        DiskGuard.releaseOthers(enforcer, rules);
+        for (GuardRule rule : rules) {
+            guards.computeIfAbsent(
+                    rule,
+                    fresh -> new DiskGuard(
+                            enforcer,
+                            rule,
+                            (changed, state) -> journal.warning(
+                                    "disk-guard",
+                                    new JsonObject()
+                                            .put("mount", changed.path())
+                                            .put("state", state))));
         }
     }
 

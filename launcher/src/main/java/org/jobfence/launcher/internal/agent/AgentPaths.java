@@ -22,6 +22,10 @@ record AgentPaths(Path workingFolder, Map<String, String> environment) {
         return named(StateFolder.VARIABLE);
     }
 
+    boolean forbidsEbpf() {
+        return environment.getOrDefault("JOBFENCE_EBPF", "").strip().matches("(?i)off|no|false|0");
+    }
+
     /** The usual paths are also in agent.c, where the front looks for an agent. */
     Path socket() {
         return named("JOBFENCE_SOCKET").orElse(StateFolder.usual().resolve("agent.sock"));

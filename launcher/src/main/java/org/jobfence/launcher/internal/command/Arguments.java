@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -11,17 +12,21 @@ import org.jobfence.enforcer.internal.job.JobControl;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Caller;
-import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.launcher.internal.config.SiteConfig;
-import org.jobfence.launcher.internal.config.SitePolicy;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.report.Advice;
 import org.jobfence.launcher.internal.request.LimitOption;
+import org.jobfence.launcher.internal.request.Policies;
+import org.jobfence.launcher.internal.request.PolicyText;
 import org.jobfence.launcher.internal.request.Wish;
 
 /** A command's parsed arguments. */
 final class Arguments {
+    /** No argument can hold it. */
+    static final String BETWEEN_VALUES = "\0";
+
     private final Map<String, RawText> options;
     private final List<RawText> operands;
 
@@ -40,11 +45,24 @@ final class Arguments {
 
     <T> Optional<T> value(String option, Function<String, T> parser) throws FenceException {
         Optional<RawText> typed = value(option);
+        return typed.isPresent() ? Optional.of(read(option, typed.get(), parser)) : Optional.empty();
+    }
+
+    private static <T> T read(String option, RawText typed, Function<String, T> parser) throws FenceException {
         try {
-            return typed.isPresent() ? Optional.of(parser.apply(typed.get().decoded())) : Optional.empty();
+            return parser.apply(typed.decoded());
         } catch (IllegalArgumentException unreadable) {
-            throw new FenceException(asTyped(option) + ": " + unreadable.getMessage() + ".", unreadable);
+            throw new FenceException(option + " " + typed + ": " + unreadable.getMessage() + ".", unreadable);
         }
+    }
+
+    /** Returns those of an option that can be repeated. */
+    List<RawText> values(String option) {
+        return has(option)
+                ? Stream.of(value(option).orElseThrow().bytes().split(BETWEEN_VALUES, -1))
+                        .map(RawText::new)
+                        .toList()
+                : List.of();
     }
 
     List<RawText> operands() {
@@ -81,38 +99,60 @@ final class Arguments {
     }
 
     boolean asksForLimits() {
-        return Stream.of(LimitOption.values()).map(LimitOption::flag).anyMatch(this::has);
+        return has("--policy")
+                || Stream.of(LimitOption.values()).map(LimitOption::flag).anyMatch(this::has);
     }
 
     Wish wish() throws FenceException {
         Wish wish = Wish.NOTHING;
         for (LimitOption option : LimitOption.values()) {
-            if (has(option.flag())) {
+            List<RawText> typed = values(option.flag());
+            if (option == LimitOption.WRITE_LIMIT) {
+                typed = typed.stream()
+                        .filter(value -> !MountLimits.namesPath(value))
+                        .toList();
+            }
+            if (typed.size() > 1) {
+                throw new FenceException(option.flag() + " is given twice without a path. Give it once.");
+            }
+            for (RawText value : typed) {
                 Wish before = wish;
-                wish = value(option.flag(), typed -> option.addTo(before, typed, asTyped(option.flag())))
-                        .orElseThrow();
+                wish = read(option.flag(), value, text -> option.addTo(before, text, option.flag() + " " + value));
             }
         }
         return wish;
     }
 
-    /** Returns the request that the options make under the site's policy. */
-    Request request(Invocation call, Asking.Asked asked, SiteConfig config, Machine machine) throws FenceException {
+    Policies policies() throws FenceException {
+        return has("--policy")
+                ? read(
+                        "--policy",
+                        new RawText(value("--policy").orElseThrow().bytes().replace(BETWEEN_VALUES, "\n")),
+                        text -> PolicyText.parse(text, "--policy", false))
+                : Policies.NONE;
+    }
+
+    /** Returns the request that the options make. */
+    Request request(Invocation call, Asking.Asked asked, SiteConfig config) throws FenceException {
         Caller caller = call.caller();
         String id = value("--id", JobKey::requirePlain)
                 .orElse(Integer.toString(caller.process().pid()));
+        Rules rules = has("--strict") ? config.rules().strictly("--strict") : config.rules();
+        Optional<String> temporary = call.host().isAgent()
+                ? Optional.empty()
+                : call.hello().variable("TMPDIR").map(RawText::decoded);
         return new Request(
                 new JobKey(caller.uid(), id),
                 operands.isEmpty() ? "" : operands.get(0).toString(),
                 caller,
                 name -> call.hello().variable(name).map(RawText::decoded),
-                SitePolicy.apply(config, asked.grant().wish(), machine),
-                has("--strict") ? config.rules().strictly("--strict") : config.rules(),
+                asked.settlement().limits(),
+                temporary
+                        .filter(path -> path.startsWith("/"))
+                        .map(path -> rules.withScratchIn(Path.of(path)))
+                        .orElse(rules),
                 asked.whenFull(),
-                Advice.labels(asked.grant().advice()));
-    }
-
-    private String asTyped(String option) {
-        return option + " " + value(option).orElseThrow();
+                asked.settlement().labels(Advice.labels(asked.grant().advice())),
+                asked.settlement().terms());
     }
 }

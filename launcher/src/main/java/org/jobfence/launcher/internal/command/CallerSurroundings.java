@@ -57,7 +57,11 @@ record CallerSurroundings(Caller caller, Notice.Hello hello) implements Scene.Su
 
     @Override
     public Optional<Users.Identity> outputOwner() {
-        Path output = Processes.file(caller.process().pid(), "fd/1");
+        return ownerOf("fd/1").or(() -> ownerOf("fd/2"));
+    }
+
+    private Optional<Users.Identity> ownerOf(String stream) {
+        Path output = Processes.file(caller.process().pid(), stream);
         try {
             Map<String, Object> file = Files.readAttributes(output, "unix:uid,gid,mode");
             int mode = (Integer) Objects.requireNonNull(file.get("mode"));

@@ -31,12 +31,20 @@ import picocli.CommandLine.Model.CommandSpec;
 /** {@code doctor}: what jobfence can enforce for this caller, and what would improve it. */
 final class DoctorCommand implements Command {
     private static final Map<Controller, String> WITHOUT = Map.of(
-            Controller.MEMORY, "polling, which can miss a short spike",
-            Controller.CPUSET, "affinity, which a job can widen",
-            Controller.CPU, "nothing: --cpu-quota is not enforced",
-            Controller.CPUACCT, "polling",
-            Controller.PIDS, "nothing: --pids is not enforced",
-            Controller.FREEZER, "signals");
+            Controller.MEMORY,
+            "polling, which can miss a short spike",
+            Controller.CPUSET,
+            "affinity, which a job can widen",
+            Controller.CPU,
+            "nothing: --cpu-quota is not enforced",
+            Controller.CPUACCT,
+            "polling",
+            Controller.PIDS,
+            "nothing: --pids is not enforced",
+            Controller.FREEZER,
+            "signals",
+            Controller.IO,
+            "pacing by the freezer, and no figures by device");
 
     private final Invocation call;
     private final Table findings = new Table();
@@ -72,6 +80,16 @@ final class DoctorCommand implements Command {
                         .orElseGet(() -> Siting.BESIDE_CALLER.look(
                                 call.caller().process().pid(), config.rules().mayLeaveRestrictedCgroup())),
                 config);
+        enforcer.ifPresent(known -> findings.row(
+                "I/O by mount",
+                known.whyNoProbe().map(why -> "not counted: " + why).orElse("counted, by eBPF")));
+        if (config.watch().observeOnly()) {
+            remedies.add("The site config has enforcement.observe_only, so no limit is enforced.");
+        }
+        if (!config.watch().guards().isEmpty() && !call.host().isAgent()) {
+            remedies.add(
+                    "Only an agent guards file systems, so the site's disk_guard does nothing here. An administrator can start one.");
+        }
         StringBuilder text = new StringBuilder(findings.text(""));
         text.append(remedies.isEmpty() ? "\nEvery limit can be enforced.\n" : "\nWhat would improve it:\n");
         remedies.forEach(
@@ -125,7 +143,7 @@ final class DoctorCommand implements Command {
             findings.row(
                     "  " + controller.kernelName(),
                     version.map(Wording::of).orElse(WITHOUT.getOrDefault(controller, "")));
-            if (version.isEmpty()) {
+            if (version.isEmpty() && controller != Controller.IO) {
                 missing.add(controller.kernelName());
             }
         }

@@ -17,6 +17,7 @@ import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Seating;
 import org.jobfence.enforcer.internal.plan.Squeeze;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.report.Explanation;
@@ -51,9 +52,9 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
 
     private void explain(Asking.Asked asked, SiteConfig config, Machine machine, boolean elsewhere)
             throws FenceException, IOException {
-        Request request = arguments.request(call, asked, config, machine);
+        Request request = arguments.request(call, asked, config);
         Rules.Sharing sharing = config.rules().sharing();
-        List<String> warnings = new ArrayList<>(asked.grant().allWarnings());
+        List<String> warnings = new ArrayList<>(asked.warnings());
         Optional<Plan> plan = Optional.empty();
         Limits limits;
         Placement placement;
@@ -70,9 +71,12 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
             limits = plan.get().limits();
             placement = plan.get().placement();
         }
-        Charge charge = Charge.of(limits, sharing, machine);
+        Terms terms = request.terms();
+        Charge charge = Charge.of(terms.stated().orElse(limits), sharing, machine);
+        limits = terms.observeOnly() ? terms.stated().orElseThrow() : limits;
         if (arguments.has("--json")) {
-            JsonObject json = ReportJson.explanation(limits, placement, charge, plan.map(Plan::coverage), warnings);
+            JsonObject json = ReportJson.explanation(limits, placement, charge, plan.map(Plan::coverage), warnings)
+                    .put("policy", ReportJson.policy(terms));
             asked.job()
                     .ifPresent(found -> json.put("id", found.job().id())
                             .put("scheduler", found.scheduler().name()));
@@ -83,7 +87,7 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
                                     .map(found -> "Job " + found.job().id() + " of "
                                             + Wording.of(found.scheduler().name()) + "\n")
                                     .orElse("")
-                            + Explanation.text(limits, placement, charge, plan));
+                            + Explanation.text(limits, terms, placement, charge, plan));
         }
         // As at a start, so that they are seen even where the output is kept.
         warnings.forEach(call.front()::warn);

@@ -47,10 +47,12 @@ record Farewell(
     }
 
     void tell(Verdict verdict) {
-        if (verdict.needsExplaining()) {
+        if (verdict.needsExplaining()
+                || (summaryWanted && verdict.sparedViolation().isPresent())) {
             front.tell(Advice.message(verdict, config.caps()));
         }
         verdict.survivorWarning().ifPresent(front::warn);
+        verdict.scratchWarning().ifPresent(front::warn);
         if (summaryWanted || !WITHOUT_SUMMARY.contains(verdict.reason())) {
             front.tell(Summary.lines(verdict, machine));
         }

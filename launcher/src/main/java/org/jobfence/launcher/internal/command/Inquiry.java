@@ -53,13 +53,17 @@ final class Inquiry implements Scene.Errands {
     }
 
     Inquiry(Invocation call, SiteConfig config, Machine machine, Scene.Call how) throws FenceException {
-        if (!call.hello().servesSchedulers()) {
-            throw new FenceException("this jobfence command is older than its agent, and cannot ask a scheduler."
-                    + " An administrator can install the same release for both.");
-        }
+        requireAbleFront(call);
         this.call = call;
         this.config = config;
         scene = new Scene(how, new CallerSurroundings(call.caller(), call.hello()), config, machine, this);
+    }
+
+    static void requireAbleFront(Invocation call) throws FenceException {
+        if (!call.hello().servesSchedulers()) {
+            throw new FenceException("this jobfence command is older than its agent, and cannot run commands for it."
+                    + " An administrator can install the same release for both.");
+        }
     }
 
     /** Describes a call that has a job's environment and no scheduler's arguments. */

@@ -15,7 +15,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Reads the arguments of one command. Jobs often come in series with the same options, so the last are remembered. */
 final class Parser {
-    // No option may be repeated, so they all lie within these. The job's own arguments can be a million.
+    // The options must lie within these. The job's own arguments can be a million.
     private static final int MOST_PARSED = 128;
 
     private final CommandLine picocli;
@@ -44,9 +44,18 @@ final class Parser {
             Map<String, RawText> options = new HashMap<>();
             for (OptionSpec option : parsed.matchedOptions()) {
                 Object value = option.getValue();
-                options.put(option.longestName(), new RawText(String.valueOf(value)));
+                options.put(
+                        option.longestName(),
+                        new RawText(
+                                value instanceof String[] repeated
+                                        ? String.join(Arguments.BETWEEN_VALUES, repeated)
+                                        : String.valueOf(value)));
             }
             int operands = parsed.matchedPositionalValue(0, new String[0]).length;
+            if (operands == 0 && arguments.size() > head.length) {
+                throw new FenceException("the options are over the limit of " + (MOST_PARSED - 1)
+                        + " words. Several policies can go in one --policy.");
+            }
             if (operands > 0 && !parsed.isUsageHelpRequested()) {
                 lastWords = List.copyOf(arguments.subList(0, head.length - operands));
                 lastOptions = options;

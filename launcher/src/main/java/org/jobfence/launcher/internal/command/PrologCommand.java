@@ -12,10 +12,11 @@ import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.JobVariables;
-import org.jobfence.launcher.internal.config.SitePolicy;
+import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Protocol;
 import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.request.Policies;
 import org.jobfence.launcher.internal.scheduler.Bulletin;
 import org.jobfence.launcher.internal.scheduler.Grant;
 import org.jobfence.launcher.internal.scheduler.Registration;
@@ -57,7 +58,10 @@ final class PrologCommand implements Command {
             call.front().relayMessages("print");
         }
         // From here on a refusal is the job's fault, and no longer the node's.
-        statusToFailJob = Optional.of(found.scheduler().statusToFailJob(inquiry.scene()));
+        statusToFailJob = Optional.of(
+                inquiry.scene().config().watch().observeOnly()
+                        ? 0
+                        : found.scheduler().statusToFailJob(inquiry.scene()));
         ScheduledJob scheduled = ScheduledJob.forScript(call, inquiry, found);
         inquiry.ask(found.scheduler()::isFencedLater, later -> {
             boolean decidedBySite = found.job().part() == Ticket.Part.JOB;
@@ -105,9 +109,11 @@ final class PrologCommand implements Command {
 
     private void register(ScheduledJob scheduled) throws FenceException, IOException {
         scheduled.inquiry().ask(scene -> scheduled.scheduler().read(scene, scheduled.ticket()), grant -> {
-            SitePolicy.apply(
+            Settlement.of(
                     scheduled.inquiry().scene().config(),
                     grant.wish(),
+                    Policies.NONE,
+                    List.of(),
                     call.host().enforcer().machine());
             boolean running =
                     call.host().enforcer().ledger().read(scheduled.key()).isPresent();
@@ -121,6 +127,10 @@ final class PrologCommand implements Command {
                 scheduled.dossiers().forget(scheduled.key());
                 if (grant.gap().isEmpty()) {
                     scheduled.dossiers().register(scheduled.key(), Registration.of(grant, Optional.empty()));
+                } else if (fencedLater) {
+                    call.front()
+                            .warn("job " + scheduled.key().id() + " is not registered: "
+                                    + grant.gap().get());
                 }
             }
             if (fencedLater) {

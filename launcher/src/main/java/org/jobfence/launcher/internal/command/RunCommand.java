@@ -37,13 +37,22 @@ final class RunCommand implements Command {
         spec.usageMessage()
                 .exitCodeListHeading("Exit status:%n")
                 .exitCodeList(new TreeMap<>(Map.of(
-                        "0-255", "The job's own",
-                        "124", "It met its time limit",
-                        "125", "jobfence refused or failed",
-                        "126, 127", "The command cannot be executed, or was not found",
-                        "137", "It ran out of memory",
-                        "143", "It was cancelled",
-                        "152", "It met its CPU time limit")));
+                        "0-255",
+                        "The job's own",
+                        "124",
+                        "It met its time limit",
+                        "125",
+                        "jobfence refused or failed",
+                        "126, 127",
+                        "The command cannot be executed, or was not found",
+                        "137",
+                        "It ran out of memory",
+                        "143",
+                        "It was cancelled, or used too many CPUs",
+                        "153",
+                        "It met a limit on disk space or writing",
+                        "152",
+                        "It met its CPU time limit")));
         return Syntax.jobOptions(spec, "The program and its arguments. Sizes are binary and need a unit: 512M, 1.5G.");
     }
 
@@ -58,12 +67,12 @@ final class RunCommand implements Command {
         }
         SiteConfig config = call.host().config();
         Asking.ask(call, arguments, config, enforcer.machine(), false, asked -> {
-            Request request = arguments.request(call, asked, config, enforcer.machine());
+            Request request = arguments.request(call, asked, config);
             if (arguments.operands().isEmpty()) {
                 throw new FenceException(
                         "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
             }
-            asked.grant().allWarnings().forEach(call.front()::warn);
+            asked.warnings().forEach(call.front()::warn);
             ReportFile.whenPrepared(report, () -> admit(enforcer, request, config));
         });
     }

@@ -20,10 +20,11 @@ import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.config.SiteConfig;
-import org.jobfence.launcher.internal.config.SitePolicy;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.report.Advice;
+import org.jobfence.launcher.internal.request.Policies;
 import org.jobfence.launcher.internal.scheduler.Bulletin;
 import org.jobfence.launcher.internal.scheduler.Dossiers;
 import org.jobfence.launcher.internal.scheduler.Grant;
@@ -132,6 +133,18 @@ final class ScheduledJob {
 
     /** Returns what root has registered, or else asks the scheduler. */
     Grant grant(Scene scene) throws FenceException {
+        try {
+            return strictGrant(scene);
+        } catch (FenceException refusal) {
+            if (!scene.config().watch().observeOnly()) {
+                throw refusal;
+            }
+            return Grant.NOTHING.warning(
+                    "were this site not only observing, the job would have been refused: " + refusal.getMessage());
+        }
+    }
+
+    private Grant strictGrant(Scene scene) throws FenceException {
         Optional<Registration> registered = dossiers.registration(key);
         Optional<String> refusal = registered.flatMap(Registration::refusal);
         if (refusal.isPresent()) {
@@ -173,6 +186,21 @@ final class ScheduledJob {
             if (reply.text().isEmpty() && !reply.missing()) {
                 call.front()
                         .warn("the scheduler was not told why job " + key.id() + " ended: " + reply.problem() + ".");
+            }
+            requeue(news, next);
+        });
+    }
+
+    private void requeue(Bulletin news, Step next) throws FenceException, IOException {
+        // Where the site has a status for it, that does the work.
+        if (!news.requeue()
+                || inquiry.scene().config().scheduler().exitCodeForRequeue().equals(Optional.of(news.exitCode()))) {
+            next.run();
+            return;
+        }
+        inquiry.ask(scene -> scheduler.requeue(scene, ticket), reply -> {
+            if (reply.text().isEmpty()) {
+                call.front().warn("job " + key.id() + " was not requeued: " + reply.problem() + ".");
             }
             next.run();
         });
@@ -257,11 +285,14 @@ final class ScheduledJob {
 
         private void make(JobKey name, Grant grant) throws FenceException, IOException {
             SiteConfig config = inquiry.scene().config();
-            if (grant.gap().isPresent() && config.rules().strictness().isPresent()) {
+            if (grant.gap().isPresent()
+                    && !config.watch().observeOnly()
+                    && config.rules().strictness().isPresent()) {
                 throw new FenceException("the job was not run, because of "
                         + config.rules().strictness().get() + ": " + grant.gap().get());
             }
-            Map<String, String> labels = Advice.labels(grant.advice());
+            Settlement settled = Settlement.of(config, grant.wish(), Policies.NONE, List.of(), enforcer.machine());
+            Map<String, String> labels = settled.labels(Advice.labels(grant.advice()));
             labels.put(Holder.SCHEDULER, Wording.of(scheduler.name()));
             labels.put(STAMP, stamp);
             Request asked = new Request(
@@ -269,10 +300,11 @@ final class ScheduledJob {
                     command,
                     process,
                     inquiry.scene()::variable,
-                    SitePolicy.apply(config, grant.wish(), enforcer.machine()),
+                    settled.limits(),
                     config.rules(),
                     Request.WhenFull.SQUEEZE,
-                    labels);
+                    labels,
+                    settled.terms());
             Admission admission;
             try {
                 admission = enforcer.admit(asked);

@@ -171,9 +171,12 @@ final class StartCommand implements Command {
         Machine machine = call.host().enforcer().machine();
         TimeExtension extension = new TimeExtension(call, job, custody.job());
         extension.watch();
+        IoPosts posts = new IoPosts(call, job, custody.job());
+        posts.begin();
         Farewell farewell =
                 new Farewell(call.front(), config, machine, report, arguments.has("--summary"), (verdict, next) -> {
                     extension.cancel();
+                    posts.cancel();
                     Bulletin news = Bulletin.of(verdict, config, machine);
                     JobKey key = verdict.entry().key();
                     if (news.isNews()

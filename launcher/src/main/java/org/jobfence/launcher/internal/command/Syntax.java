@@ -32,9 +32,14 @@ final class Syntax {
     }
 
     static void option(CommandSpec spec, String name, String label, String help) {
+        option(spec, name, label, help, String.class);
+    }
+
+    private static void option(CommandSpec spec, String name, String label, String help, Class<?> type) {
         spec.addOption(OptionSpec.builder(name)
                 .paramLabel(label)
-                .type(String.class)
+                .arity("1")
+                .type(type)
                 .description(help)
                 .build());
     }
@@ -55,8 +60,19 @@ final class Syntax {
     /** Adds what {@code run} and {@code explain} share, so that one word turns the one into the other. */
     static CommandSpec jobOptions(CommandSpec spec, String commandHelp) {
         for (LimitOption option : LimitOption.values()) {
-            option(spec, option.flag(), option.label(), option.help());
+            option(
+                    spec,
+                    option.flag(),
+                    option.label(),
+                    option.help(),
+                    option == LimitOption.WRITE_LIMIT ? String[].class : String.class);
         }
+        option(
+                spec,
+                "--policy",
+                "RULE",
+                "A rule about over-use, such as MEM:EXTENDEDVIOLATION:CANCEL:00:05:00. Can be repeated.",
+                String[].class);
         option(spec, "--lsf", "'FLAGS'", "The request as typed to bsub. The job gets this host's share of it.");
         option(spec, "--pbs", "'LIST'", "The same, as typed after qsub -l.");
         option(

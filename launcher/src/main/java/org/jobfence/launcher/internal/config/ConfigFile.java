@@ -8,6 +8,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.time.LocalTime;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -41,6 +42,8 @@ final class ConfigFile {
     private final Map<String, Setting> settings = new LinkedHashMap<>();
     private final Set<String> known = new LinkedHashSet<>();
 
+    private int firstLine;
+
     private record Setting(String typedKey, int line, Object value) {}
 
     private ConfigFile(Path path) {
@@ -56,20 +59,72 @@ final class ConfigFile {
                     first.position().line(),
                     "this is not TOML (" + first.getMessage() + "). Sizes and times go in quotes, as in mem = \"4G\"");
         }
+        file.take(toml, "");
+        return file;
+    }
+
+    /** Returns the tables of a [[list]], or the one [table] of that name. Their keys begin with it. */
+    List<ConfigFile> tables(String name) throws FenceException {
+        known.add(name + ".mount");
+        Setting list = settings.remove(name);
+        List<ConfigFile> tables = new ArrayList<>();
+        if (list != null
+                && !(list.value instanceof TomlArray array
+                        && array.toList().stream().allMatch(TomlTable.class::isInstance))) {
+            throw fault(list.line, "write each under a heading [[" + name + "]] of its own");
+        }
+        for (Object each : list == null ? List.of() : ((TomlArray) list.value).toList()) {
+            ConfigFile table = new ConfigFile(path);
+            table.take((TomlTable) each, name + ".");
+            table.firstLine = table.settings.values().stream()
+                    .mapToInt(Setting::line)
+                    .min()
+                    .orElse(Objects.requireNonNull(list).line);
+            tables.add(table);
+        }
+        ConfigFile single = new ConfigFile(path);
+        settings.forEach((key, setting) -> {
+            if (key.startsWith(name + ".")) {
+                single.settings.put(key, setting);
+                single.firstLine = setting.line;
+            }
+        });
+        settings.keySet().removeAll(single.settings.keySet());
+        return single.settings.isEmpty() ? tables : List.of(single);
+    }
+
+    /** Reads a value that is several lines of text, or a list of lines. */
+    <T> Optional<T> lines(String key, Function<String, T> parser) throws FenceException {
+        Setting setting = settings.get(key);
+        if (setting != null && setting.value instanceof TomlArray array) {
+            settings.put(
+                    key,
+                    new Setting(
+                            setting.typedKey,
+                            setting.line,
+                            array.toList().stream().map(ConfigFile::typed).collect(Collectors.joining("\n"))));
+        }
+        return get(key, parser);
+    }
+
+    /** Returns a fault of this table as a whole. */
+    FenceException fault(String what) {
+        return fault(firstLine, what);
+    }
+
+    private void take(TomlTable toml, String prefix) throws FenceException {
         for (Map.Entry<List<String>, Object> entry : toml.entryPathSet(true)) {
             if (entry.getValue() instanceof TomlTable table && !table.isEmpty()) {
                 continue;
             }
-            String typedKey = String.join(".", entry.getKey());
+            String typedKey = prefix + String.join(".", entry.getKey());
             TomlPosition position = toml.inputPositionOf(entry.getKey());
             Setting setting = new Setting(typedKey, position == null ? 0 : position.line(), entry.getValue());
-            Setting earlier =
-                    file.settings.put(typedKey.toLowerCase(Locale.ROOT).replace('-', '_'), setting);
+            Setting earlier = settings.put(typedKey.toLowerCase(Locale.ROOT).replace('-', '_'), setting);
             if (earlier != null) {
-                throw file.fault(setting.line, typedKey + " is also set on line " + earlier.line);
+                throw fault(setting.line, typedKey + " is also set on line " + earlier.line);
             }
         }
-        return file;
     }
 
     <T> Optional<T> get(String key, Function<String, T> parser) throws FenceException {

@@ -10,7 +10,9 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.outcome.Verdict;
+import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.request.Numbers;
 
@@ -19,24 +21,34 @@ import org.jobfence.launcher.internal.request.Numbers;
  *
  * @param name the scheduler, where the site does not leave it to be detected
  * @param fenceInProlog whether the prolog makes the fence; if unsaid, it does when it sees no job starter
+ * @param loginShell whether a Torque job's shell is one
  * @param exitCodes what the job starter exits with instead of the usual status
+ * @param ioInterval the longest time between two posts of a job's I/O; zero for none
  */
 public record SchedulerConfig(
         Optional<Name> name,
         Commands commands,
         Optional<Boolean> fenceInProlog,
         boolean enforceTime,
+        boolean loginShell,
         Map<Reason, Integer> exitCodes,
         Optional<Integer> exitCodeForRefusal,
+        Optional<Integer> exitCodeForRequeue,
+        Duration ioInterval,
         LsfConfig lsf) {
     public static final SchedulerConfig DEFAULT = new SchedulerConfig(
             Optional.empty(),
             new Commands(List.of(), Map.of(), Duration.ofSeconds(10), 2),
             Optional.empty(),
             true,
+            true,
             Map.of(),
             Optional.empty(),
+            Optional.empty(),
+            Duration.ofMinutes(10),
             LsfConfig.DEFAULT);
+
+    private static final int GRID_ENGINE_RUNS_AGAIN = 99;
 
     /** The schedulers, as config and reports name them. */
     public enum Name {
@@ -58,6 +70,13 @@ public record SchedulerConfig(
     public int exitCode(Verdict verdict) {
         boolean byStarter =
                 verdict.entry().holder().isScheduled() && !verdict.entry().isFrontless();
+        boolean underGridEngine = Wording.of(Name.GRIDENGINE)
+                .equals(verdict.entry().holder().labels().get(Holder.SCHEDULER));
+        Optional<Integer> requeueing =
+                exitCodeForRequeue.or(() -> Optional.of(GRID_ENGINE_RUNS_AGAIN).filter(status -> underGridEngine));
+        if (byStarter && requeueing.isPresent() && verdict.wantsRequeue()) {
+            return requeueing.get();
+        }
         return byStarter ? exitCodes.getOrDefault(verdict.reason(), verdict.exitCode()) : verdict.exitCode();
     }
 
@@ -83,8 +102,11 @@ public record SchedulerConfig(
                                 .orElse(DEFAULT.commands.atOnce)),
                 file.get("scheduler.fence_in_prolog", Numbers::yesOrNo),
                 file.get("scheduler.enforce_time", Numbers::yesOrNo).orElse(true),
+                file.get("scheduler.login_shell", Numbers::yesOrNo).orElse(true),
                 exitCodes,
                 file.get("exit_codes.refused", SchedulerConfig::status),
+                file.get("exit_codes.requeue", SchedulerConfig::status),
+                file.get("scheduler.io_interval", SchedulerConfig::interval).orElse(DEFAULT.ioInterval),
                 LsfConfig.read(file));
     }
 
@@ -111,6 +133,14 @@ public record SchedulerConfig(
             throw new IllegalArgumentException("it lies between 1 and 64");
         }
         return count;
+    }
+
+    private static Duration interval(String typed) {
+        Duration interval = Durations.parse(typed);
+        if (!interval.isZero() && interval.toSeconds() < 1) {
+            throw new IllegalArgumentException("it is at least 1 s, or 0 for no posts");
+        }
+        return interval;
     }
 
     private static Duration timeout(String typed) {

@@ -31,7 +31,8 @@ public record SiteConfig(
         Slot slot,
         Rules rules,
         AgentConfig agent,
-        SchedulerConfig scheduler) {
+        SchedulerConfig scheduler,
+        WatchConfig watch) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT = new SiteConfig(
@@ -42,7 +43,8 @@ public record SiteConfig(
             Slot.CORE,
             Rules.DEFAULT,
             AgentConfig.DEFAULT,
-            SchedulerConfig.DEFAULT);
+            SchedulerConfig.DEFAULT,
+            WatchConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -83,7 +85,8 @@ public record SiteConfig(
                         .orElse(DEFAULT.slot),
                 rules(file),
                 AgentConfig.read(file),
-                SchedulerConfig.read(file));
+                SchedulerConfig.read(file),
+                WatchConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;
@@ -111,13 +114,22 @@ public record SiteConfig(
                         .filter(strict -> strict)
                         .map(strict -> file.origin("enforcement.strict")),
                 file.get("enforcement.leave_restricted_cgroup", Numbers::yesOrNo)
-                        .orElse(false));
+                        .orElse(false),
+                file.get("scratch.root", SiteConfig::absoluteFolder));
     }
 
     private static Wish withLimit(ConfigFile file, String table, LimitOption option, Wish wish) throws FenceException {
         String key = table + "." + option.configKey();
         return file.get(key, typed -> option.addTo(wish, typed, file.origin(key)))
                 .orElse(wish);
+    }
+
+    static Path absoluteFolder(String typed) {
+        Path path = Path.of(typed.strip()).normalize();
+        if (!path.isAbsolute()) {
+            throw new IllegalArgumentException("write the full path of a folder, starting with /");
+        }
+        return path;
     }
 
     static Bytes positiveSize(String typed) {

@@ -17,8 +17,14 @@ import org.jobfence.numa.internal.Topology;
 
 /** Turns what a user asked for into limits: the site's defaults, then its ratio, then its caps. */
 public final class SitePolicy {
-    private static final List<Resource<?>> CAP_IS_LIMIT =
-            List.of(Resource.MEMORY, Resource.CPU_QUOTA, Resource.WALL_TIME, Resource.CPU_TIME, Resource.PROCESSES);
+    private static final List<Resource<?>> CAP_IS_LIMIT = List.of(
+            Resource.MEMORY,
+            Resource.CPU_QUOTA,
+            Resource.WALL_TIME,
+            Resource.CPU_TIME,
+            Resource.PROCESSES,
+            Resource.WRITE_LIMIT,
+            Resource.IO_RATE);
 
     private final SiteConfig site;
     private final Wish asked;
@@ -144,7 +150,13 @@ public final class SitePolicy {
     }
 
     private void refuseAboveCaps() throws FenceException {
-        for (Resource<Bytes> size : List.of(Resource.MEMORY, Resource.MEMORY_RESERVATION, Resource.SWAP)) {
+        for (Resource<Bytes> size : List.of(
+                Resource.MEMORY,
+                Resource.MEMORY_RESERVATION,
+                Resource.SWAP,
+                Resource.SCRATCH,
+                Resource.WRITE_LIMIT,
+                Resource.IO_RATE)) {
             refuseAboveCap(size);
         }
         refuseAboveCap(Resource.CPU_QUOTA);

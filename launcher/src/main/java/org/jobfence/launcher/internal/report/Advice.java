@@ -14,6 +14,9 @@ import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.policy.Measure;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.request.Sizes;
 import org.jobfence.numa.Bytes;
@@ -43,7 +46,9 @@ public final class Advice {
     }
 
     private static Optional<String> next(Reason reason, Verdict verdict, Limits caps) {
-        Entry job = verdict.entry();
+        Optional<Rule> broken = verdict.fatalViolation().map(Violation::rule);
+        // Under a policy, the job's own request is what it has to raise.
+        Entry job = verdict.entry().withLimits(verdict.entry().statedLimits());
         boolean confinedByUs = verdict.entry()
                 .placement()
                 .filter(placement -> !placement.allowedNodes().isEmpty())
@@ -88,8 +93,28 @@ public final class Advice {
                         verdict.exitCode() == 127
                                 ? "Check its name, your PATH, and the #! line if it is a script."
                                 : "Check that it is a program, and that you may execute it.");
+            case CPU_OVERUSE -> Optional.of("Next time ask for more cores, or start fewer threads.");
+            case DISK_LIMIT -> broken.map(Rule::threshold).flatMap(limit -> onDisk(limit, job, caps));
             case EXITED, SIGNALLED, CANCELLED -> Optional.empty();
         };
+    }
+
+    private static Optional<String> onDisk(Rule.Threshold limit, Entry job, Limits caps) {
+        if (limit.measure() == Measure.FILLING) {
+            return Optional.of("Remove what you can from there, or write elsewhere; an administrator can add space.");
+        } else if (limit.mount().isPresent()) {
+            return Optional.of("Next time write less there, or ask for more, such as --write-limit "
+                    + limit.mount().get() + "=" + Sizes.spell(doubled(new Bytes((long) limit.value()))) + ".");
+        }
+        boolean scratch = limit.measure() == Measure.SCRATCH;
+        return job.holder().isScheduled()
+                ? Optional.of("Write less, or ask an administrator to raise that limit.")
+                : more(
+                        job,
+                        caps,
+                        scratch ? Resource.SCRATCH : Resource.WRITE_LIMIT,
+                        Advice::doubled,
+                        size -> (scratch ? "--scratch " : "--write-limit ") + Sizes.spell(size));
     }
 
     private static <T extends Comparable<T>> Optional<String> more(

@@ -3,6 +3,7 @@ package org.jobfence.launcher.internal.report;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
@@ -12,6 +13,8 @@ import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.MemoryMode;
@@ -22,8 +25,18 @@ public final class Explanation {
     private Explanation() {}
 
     /** There is no plan for another machine, whose cgroups we cannot see. */
-    public static String text(Limits limits, Placement placement, Charge charge, Optional<Plan> plan) {
+    public static String text(Limits limits, Terms terms, Placement placement, Charge charge, Optional<Plan> plan) {
         StringBuilder text = new StringBuilder("Limits\n").append(limits(limits, plan.map(Plan::coverage)));
+        if (terms.observeOnly() || !terms.rules().isEmpty()) {
+            Stream<String> rules = terms.rules().stream().map(Rule::toString);
+            section(
+                    text,
+                    "Rules",
+                    (terms.observeOnly()
+                                    ? Stream.concat(Stream.of("This site only observes: nothing is enforced."), rules)
+                                    : rules)
+                            .toList());
+        }
         section(text, "Placement", placement(placement));
         section(text, "Charge", charge(charge));
         plan.ifPresent(known -> {

@@ -7,6 +7,8 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
+import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
@@ -18,6 +20,9 @@ import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.enforcer.internal.policy.PolicyJson;
+import org.jobfence.enforcer.internal.policy.Terms;
+import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.internal.Placement;
 import org.jobfence.numa.internal.Topology;
@@ -29,11 +34,13 @@ public final class ReportJson {
     private ReportJson() {}
 
     public static JsonObject of(Verdict verdict, SiteConfig config, Supplier<Topology> machine) {
-        Charge charge = Charge.of(verdict.entry().limits(), config.rules().sharing(), machine);
+        Charge charge = Charge.of(verdict.entry().statedLimits(), config.rules().sharing(), machine);
         OptionalDouble localShare = verdict.localShare(machine);
         List<String> message = Advice.message(verdict, config.caps());
         Entry entry = verdict.entry();
         Findings findings = verdict.findings();
+        Terms terms = entry.holder().terms();
+        Limits limits = terms.observeOnly() ? entry.statedLimits() : entry.limits();
         return new JsonObject()
                 .put("format", FORMAT)
                 .put("id", entry.key().id())
@@ -42,19 +49,31 @@ public final class ReportJson {
                 .put("exit_code", verdict.isExitCodeKnown() ? config.scheduler().exitCode(verdict) : null)
                 .put("signal", verdict.signal().map(Signal::number))
                 .put("message", String.join(" ", message))
-                .putAll(coverage(
-                        entry.limits(), verdict.coverage(), findings.breach().isPresent()))
-                .putAll(plan(entry.limits(), entry.placement().orElseThrow(), charge))
+                .putAll(coverage(limits, verdict.coverage(), findings.breach().isPresent()))
+                .putAll(plan(limits, entry.placement().orElseThrow(), charge))
                 .put(
                         "usage",
                         usage(verdict.usage())
-                                .put("memory_local_share", localShare.isPresent() ? localShare.getAsDouble() : null))
+                                .put("memory_local_share", localShare.isPresent() ? localShare.getAsDouble() : null)
+                                .put("scratch_peak_bytes", entry.standing().scratchPeak()))
+                .put("io", io(entry))
                 .put(
-                        "io",
-                        new JsonObject()
-                                .put("read_bytes", null)
-                                .put("written_bytes", null)
-                                .put("mounts", List.of()))
+                        "policy",
+                        policy(terms)
+                                .put(
+                                        "violations",
+                                        entry.standing().violations().stream()
+                                                .map(PolicyJson::write)
+                                                .toList())
+                                .put("requeue", verdict.wantsRequeue())
+                                .put(
+                                        "would_have_ended_as",
+                                        verdict.sparedViolation()
+                                                .map(spared ->
+                                                        spared.rule().measure().reason()))
+                                .put(
+                                        "would_have_refused",
+                                        entry.holder().labels().get(Settlement.WOULD_REFUSE)))
                 .put("oom_kills", findings.oomKills())
                 .put("leftover_processes", findings.leftovers())
                 .put("survivors", findings.survivors())
@@ -71,6 +90,17 @@ public final class ReportJson {
                 "warnings",
                 Stream.concat(warnings.stream(), coverage.map(Coverage::gaps).orElse(List.of()).stream())
                         .toList());
+    }
+
+    public static JsonObject policy(Terms terms) {
+        return new JsonObject()
+                .put("observe_only", terms.observeOnly())
+                .put("rules", terms.rules().stream().map(PolicyJson::write).toList());
+    }
+
+    static JsonObject io(Entry entry) {
+        return IoReport.json(
+                entry.standing().io(), entry.layout().dir(Controller.IO).map(CgroupDir::version));
     }
 
     static JsonObject placement(Placement placement) {

@@ -2,13 +2,17 @@ package org.jobfence.launcher.internal.report;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.io.IoFigures;
+import org.jobfence.enforcer.internal.io.Traffic;
 import org.jobfence.enforcer.internal.job.JobStatus;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.numa.Bytes;
@@ -26,7 +30,19 @@ public final class StatusReport {
             return "No jobs.\n";
         }
         Table table = new Table()
-                .row("ID", "USER", "STATE", "CPUS", "NODES", "MEMORY", "RESERVED", "TIME", "CPU TIME", "COMMAND");
+                .row(
+                        "ID",
+                        "USER",
+                        "STATE",
+                        "CPUS",
+                        "NODES",
+                        "MEMORY",
+                        "RESERVED",
+                        "TIME",
+                        "CPU TIME",
+                        "READ",
+                        "WRITTEN",
+                        "COMMAND");
         for (JobStatus job : jobs) {
             Entry entry = job.entry();
             Limits limits = entry.limits();
@@ -40,6 +56,8 @@ public final class StatusReport {
                     limits.get(Resource.MEMORY_RESERVATION).map(Bytes::toString).orElse("-"),
                     against(entry.start().map(start -> job.wallTime()), limits.get(Resource.WALL_TIME)),
                     against(job.cpuTime(), limits.get(Resource.CPU_TIME)),
+                    traffic(job, Traffic::read),
+                    traffic(job, Traffic::written),
                     job.command().orElse("-")
                             + entry.holder()
                                     .enclosing()
@@ -60,6 +78,7 @@ public final class StatusReport {
         return new JsonObject()
                 .put("id", entry.key().id())
                 .put("uid", entry.key().uid())
+                .put("scheduler", entry.holder().labels().get(Holder.SCHEDULER))
                 .put("state", job.state())
                 .put("command", job.command())
                 .put("pid", entry.start().map(start -> start.main().pid()))
@@ -75,7 +94,16 @@ public final class StatusReport {
                                 .put("memory_bytes", job.memory())
                                 .put(
                                         "processes",
-                                        job.cpuTime().map(measured -> job.pids().size())));
+                                        job.cpuTime().map(measured -> job.pids().size())))
+                .put("io", job.command().map(permitted -> ReportJson.io(entry)));
+    }
+
+    private static String traffic(JobStatus job, Function<Traffic, Bytes> way) {
+        IoFigures io = job.entry().standing().io();
+        return job.command()
+                .flatMap(permitted -> io.total())
+                .map(total -> IoReport.amount(way.apply(total), way.apply(io.rate())))
+                .orElse("-");
     }
 
     private static String ids(Optional<IdSet> ids) {

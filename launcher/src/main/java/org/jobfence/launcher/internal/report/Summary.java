@@ -22,7 +22,7 @@ public final class Summary {
 
     public static List<String> lines(Verdict verdict, Supplier<Topology> machine) {
         Figures used = verdict.usage();
-        Limits limits = verdict.entry().limits();
+        Limits limits = verdict.entry().statedLimits();
         Optional<Bytes> requested = Charge.requestedMemory(limits);
         Table table = new Table()
                 .row("CPU time", used.cpuTime().map(Wording::of).orElse(UNKNOWN))
@@ -40,6 +40,8 @@ public final class Summary {
                 .row("Max processes", count(used.processesPeak()))
                 .row("Max threads", count(used.threadsPeak()))
                 .row("Run time", Wording.of(used.wallTime()));
+        IoReport.addRows(table, verdict.entry().standing().io());
+        verdict.entry().standing().scratchPeak().ifPresent(peak -> table.row("Max scratch", peak + " (sampled)"));
         if (used.memoryPerNode().size() > 1) {
             StringJoiner nodes = new StringJoiner(", ");
             used.memoryPerNode().forEach((node, size) -> nodes.add(size + " on " + node));

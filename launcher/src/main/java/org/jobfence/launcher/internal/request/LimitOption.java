@@ -22,7 +22,10 @@ public enum LimitOption {
     NUMA("POLICY", "local, spread, interleave or none. Default: local, the fewest and nearest nodes."),
     TIME("TIME", "Wall time, such as 90s, 1h30m or 01:30:00."),
     CPU_TIME("TIME", "CPU time of all its processes together."),
-    PIDS("N", "Most processes and threads at once. Forks past it fail.");
+    PIDS("N", "Most processes and threads at once. Forks past it fail."),
+    SCRATCH("SIZE", "A private TMPDIR that may hold this much, removed at the end."),
+    WRITE_LIMIT("[PATH=]SIZE", "The most it may write to files: in all, or to the mount of PATH. Can be repeated."),
+    IO_RATE("RATE", "Bytes a second that it may read from storage, and write, such as 100M.");
 
     private final String label;
     private final String help;
@@ -66,6 +69,9 @@ public enum LimitOption {
             case NUMA -> wish.with(Resource.NUMA, Numbers.choice(NumaPolicy.class, typed), origin);
             case TIME -> wish.with(Resource.WALL_TIME, Durations.parse(typed), origin);
             case CPU_TIME -> wish.with(Resource.CPU_TIME, Durations.parse(typed), origin);
+            case SCRATCH -> wish.with(Resource.SCRATCH, Sizes.parse(typed), origin);
+            case WRITE_LIMIT -> wish.with(Resource.WRITE_LIMIT, Sizes.parse(typed), origin);
+            case IO_RATE -> wish.with(Resource.IO_RATE, Sizes.parseRate(typed), origin);
             case PIDS -> wish.with(Resource.PROCESSES, Numbers.count(typed), origin);
         };
     }

@@ -36,6 +36,11 @@ public final class Sizes {
         return new Bytes(bytes.longValue());
     }
 
+    /** Reads bytes a second: a size, with or without /s. */
+    public static Bytes parseRate(String typed) {
+        return parse(Numbers.tidy(typed).replaceFirst(" ?/ ?s(ec(ond)?)?$", ""));
+    }
+
     /** Returns the shortest spelling that reads back as exactly this size. */
     public static String spell(Bytes size) {
         int power = size.count() == 0 ? 0 : Long.numberOfTrailingZeros(size.count()) / 10;

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.internal.io.Traffic;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.launcher.internal.config.SiteConfig;
@@ -29,6 +30,8 @@ public record Bulletin(
         List<String> summary,
         Optional<Bytes> memoryPeak,
         Optional<Duration> cpuTime,
+        Optional<Traffic> io,
+        boolean requeue,
         boolean told) {
     // LSF takes 511 bytes, and PBS shows a comment on one line.
     private static final int LONGEST_POST = 440;
@@ -43,6 +46,8 @@ public record Bulletin(
                 explained ? Summary.lines(verdict, machine) : List.of(),
                 verdict.usage().memoryPeak(),
                 verdict.usage().cpuTime(),
+                verdict.entry().standing().io().total(),
+                verdict.wantsRequeue(),
                 false);
     }
 
@@ -55,6 +60,8 @@ public record Bulletin(
                 List.of(),
                 Optional.empty(),
                 Optional.empty(),
+                Optional.empty(),
+                false,
                 true);
     }
 
@@ -63,14 +70,16 @@ public record Bulletin(
     }
 
     public Bulletin asTold() {
-        return new Bulletin(fence, reason, exitCode, message, summary, memoryPeak, cpuTime, true);
+        return new Bulletin(fence, reason, exitCode, message, summary, memoryPeak, cpuTime, io, requeue, true);
+    }
+
+    public String line() {
+        return fitForPost("jobfence: " + reason + ": " + String.join(" ", message));
     }
 
     /** Returns one line of plain ASCII for a scheduler's comment, fit to stand in double quotes. */
-    public String line() {
-        String line = ("jobfence: " + reason + ": " + String.join(" ", message))
-                .replace('"', '\'')
-                .replaceAll("[^ -~]|\\\\", "?");
+    public static String fitForPost(String text) {
+        String line = text.replace('"', '\'').replaceAll("[^ -~]|\\\\", "?");
         return line.length() > LONGEST_POST ? line.substring(0, LONGEST_POST - 3) + "..." : line;
     }
 
@@ -83,6 +92,9 @@ public record Bulletin(
                 .put("summary", summary)
                 .put("memory_peak_bytes", memoryPeak)
                 .put("cpu_seconds", cpuTime)
+                .put("read_bytes", io.map(Traffic::read))
+                .put("written_bytes", io.map(Traffic::written))
+                .put("requeue", requeue)
                 .put("told", told);
     }
 
@@ -95,6 +107,10 @@ public record Bulletin(
                 json.list("summary", String.class),
                 json.has("memory_peak_bytes") ? Optional.of(json.size("memory_peak_bytes")) : Optional.empty(),
                 json.has("cpu_seconds") ? Optional.of(json.duration("cpu_seconds")) : Optional.empty(),
+                json.has("read_bytes")
+                        ? Optional.of(new Traffic(json.size("read_bytes"), json.size("written_bytes")))
+                        : Optional.empty(),
+                json.flag("requeue"),
                 json.flag("told"));
     }
 }

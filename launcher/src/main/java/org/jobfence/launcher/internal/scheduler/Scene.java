@@ -46,7 +46,7 @@ public record Scene(Call call, Surroundings around, SiteConfig config, Supplier<
 
         Optional<Bytes> residentLimit();
 
-        /** Returns the uid and gid of the file or terminal on its standard output, unless others may write there. */
+        /** Returns the uid and gid of the file or terminal on its standard output or error, unless others may write there. */
         Optional<Users.Identity> outputOwner();
     }
 

@@ -64,6 +64,14 @@ public interface Scheduler {
     /** Puts the reason where the scheduler's commands show it. */
     Reply post(Scene scene, Ticket job, Bulletin news);
 
+    /** Shows a line about a running job, where its starter can. */
+    default Reply postProgress(Scene scene, Ticket job, String line) {
+        return Reply.notFound("a way to post");
+    }
+
+    /** Has a job that is ending run again. */
+    Reply requeue(Scene scene, Ticket job);
+
     /** Returns the scheduler's own name for a reason. */
     default Optional<String> term(Reason reason) {
         return Optional.empty();

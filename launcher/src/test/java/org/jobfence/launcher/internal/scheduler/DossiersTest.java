@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.io.Traffic;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.launcher.internal.request.Wish;
@@ -29,7 +30,8 @@ class DossiersTest {
                  "slots_origin": "-n 2", "warnings": ["small"], "advice": {"memory_bytes": "More."}, "refusal": "no"}""");
         Files.writeString(folder.resolve("7[2].outcome"), """
                 {"format": 1, "fence": "jobfence-7[2].1f", "reason": "memory-limit", "exit_code": 137, "message": ["Killed."],
-                 "summary": ["Used."], "memory_peak_bytes": 4096, "cpu_seconds": 1.5, "told": true}""");
+                 "summary": ["Used."], "memory_peak_bytes": 4096, "cpu_seconds": 1.5, "read_bytes": 0, "written_bytes": 0,
+                 "requeue": true, "told": true}""");
         Dossiers dossiers = new Dossiers(ledger);
 
         for (int round = 0; round < 2; round++) {
@@ -52,6 +54,8 @@ class DossiersTest {
                             List.of("Used."),
                             Optional.of(Bytes.kibibytes(4)),
                             Optional.of(Duration.ofMillis(1500)),
+                            Optional.of(Traffic.NONE),
+                            true,
                             true));
             dossiers.register(JOB, request);
             dossiers.keep(JOB, outcome);

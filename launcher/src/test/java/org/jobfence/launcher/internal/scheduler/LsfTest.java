@@ -41,6 +41,10 @@ class LsfTest {
              Combined: select[type == local] order[r15s:pg] rusage[mem=1.00]
              Effective: select[(mem>100.00) && (type == local)] order[r15s:pg] rusage[me
                                  m=2.00/task] span[ptile=4]
+
+             GPU REQUIREMENT DETAILS:
+             Combined: num=1
+             Effective: num=1:mode=shared
             """;
 
     private final InventedScene scene = new InventedScene();
@@ -66,6 +70,7 @@ class LsfTest {
             -n 3 -R "affinity[thread(2):distribute=balance]"         → threads=6 spread
             -R "affinity[socket(1)]"                                 → cores=4
             -n 2 -R "affinity[cpubind=socket]"                       → cores=2
+            -n 4 -R "span[ptile=1,gtile=1]" -x  # one on each host → cores=1
             -M 1G -v 3G                                              → cores=1 mem=1G swap=2G
             -R rusage[mem=1G] -v 3G                                  → cores=1 mem=2G reserve=1G swap=1G
             -M 4G -v 3G                                              → cores=1 mem=3G
@@ -88,6 +93,7 @@ class LsfTest {
             -R 'rusage[mem=1]             → a quote that is closed again
             -R rusage[mem=1] span[hosts=1] → needs quotes
             -M                            → a value for -M
+            -R "rusage(mem=100)"          → expected [
             -M 4X                         → a unit from KB to EB
             -W 1:30:00                    → only [hours:]minutes
             -n 0                          → above zero
@@ -138,6 +144,25 @@ class LsfTest {
         assertThat(scene.described()).isEqualTo("cores=4 mem=4000M reserve=8M swap=2144M time=2h cpu=1h30m pids=64");
         assertThat(scene.onHost("a").described()).startsWith("cores=2 mem=4000M reserve=4M");
         assertThatThrownBy(() -> scene.onHost("c").grant()).hasMessageContaining("not among the job's hosts (a, b)");
+    }
+
+    @Test
+    void limitThatBjobsHasCutIsNeverBelowTheRequest() throws Exception {
+        scene.set("LSB_JOBID=7")
+                .has("bjobs", IBM_LISTING.replace("3.9 G", "1.9 G").replace("2.00/task", "2000"));
+        assertThat(scene.described()).contains("mem=2G reserve=2000M");
+        assertThat(scene.grant().warnings()).isEmpty();
+    }
+
+    @Test
+    void startOnALaterHostIsOneOfSeveralTasks() throws Exception {
+        scene.set("LSB_JOBID=7", "LSB_MCPU_HOSTS=a 2 b 2");
+        assertThat(Schedulers.detect(scene.scene()).orElseThrow().job().part()).isEqualTo(Ticket.Part.TASK);
+        assertThat(Schedulers.detect(scene.onHost("a").scene())
+                        .orElseThrow()
+                        .job()
+                        .part())
+                .isEqualTo(Ticket.Part.JOB);
     }
 
     @Test

@@ -38,6 +38,7 @@ class PbsTest {
             nodes=2:ppn=4,mem=1gb,pmem=1gb                         → cores=4 mem=4G reserve=4G
             nodes=1:ppn=2,pvmem=1gb                                → cores=2 mem=2G
             nodes=12,tpn=3,mem=12gb                                → cores=3 mem=3G reserve=3G
+            qsub -N 'a b' -V -q workq -l ncpus=3 -j oe # three      → cores=3
             procs=4,pmem=1gb,walltime=1:00:00:00                   → cores=4 mem=4G reserve=4G time=1d
             ncpus=2,mem=1gb,vmem=3gb,walltime=3:30                 → cores=2 mem=1G reserve=1G swap=2G time=3m30s
             """)
@@ -54,6 +55,7 @@ class PbsTest {
             select=1++2               → a chunk
             select=0                  → at least one chunk
             nodes=ppn=4               → a number of nodes or a host
+            nodes=1:ppn=1:mem=100mb   → a comma before mem
             nodes=2:ppn=0             → above zero
             nodes=1,select=1          → not both
             walltime=1h               → at position 11

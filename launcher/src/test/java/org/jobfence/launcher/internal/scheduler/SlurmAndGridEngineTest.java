@@ -38,6 +38,23 @@ class SlurmAndGridEngineTest {
     }
 
     @Test
+    void slurmJobIsNotHeldToWhatItInheritsFromItsSubmitter() throws Exception {
+        scene.set(
+                "SLURM_JOB_ID=7",
+                "SLURM_CPUS_ON_NODE=1",
+                "SLURM_MEM_PER_NODE=50",
+                "SLURM_MEM_PER_CPU=500",
+                "SLURM_ARRAY_JOB_ID=3",
+                "SLURM_ARRAY_TASK_ID=1");
+        assertThat(scene.described()).isEqualTo("cores=1 mem=500M reserve=500M");
+        assertThat(scene.has("scontrol", "JobId=7 JobName=x\n   MinCPUsNode=1 MinMemoryNode=0 MinTmpDiskNode=0\n")
+                        .described())
+                .isEqualTo("cores=1");
+        assertThat(Schedulers.detect(scene.scene()).orElseThrow().job().address())
+                .isEqualTo("7");
+    }
+
+    @Test
     void gridEngineCountsBySlotUnlessAResourceIsPerJob() throws Exception {
         scene.set("JOB_ID=7", "SGE_JOB_SPOOL_DIR=/spool", "NSLOTS=8", "PE_HOSTFILE=/hosts")
                 .has("/hosts", "a 6 q@a UNDEFINED\nb 2 q@b UNDEFINED\n")

@@ -67,15 +67,18 @@ public final class GridEngine implements Scheduler {
                 .equals(spooled.getOrDefault(
                         "handle_as_binary", words.get(0).bytes().contains("/job_scripts/") ? "0" : "1"));
         boolean noShell = "1".equals(spooled.getOrDefault("no_shell", words.size() > 1 ? "1" : "0"));
+        // For qrsh it names no shell, and passes on a command line.
+        if (shellPath.isEmpty() && scene.variable("QRSH_PORT").isPresent() && !"1".equals(spooled.get("no_shell"))) {
+            return Program.of(List.of(
+                    RawText.of(scene.variable("SHELL").orElse("/bin/sh")), new RawText("-c"), commandLine(words)));
+        }
         if (shellPath.isEmpty() || (binary ? noShell : mode.equals("unix_behavior") || mode.equals("raw_exec"))) {
             return Program.of(words);
         }
         List<RawText> argv = new ArrayList<>(List.of(RawText.of(shellPath.get())));
         if (binary || mode.equals("start_as_command")) {
             argv.add(new RawText("-c"));
-            argv.add(new RawText(words.stream()
-                    .map(word -> word.bytes().isEmpty() ? "\"\"" : word.bytes())
-                    .collect(Collectors.joining(" "))));
+            argv.add(commandLine(words));
         } else {
             argv.addAll(words);
         }
@@ -111,6 +114,18 @@ public final class GridEngine implements Scheduler {
     public Reply post(Scene scene, Ticket job, Bulletin news) {
         String key = "jobfence" + job.id().substring(job.address().length()).replace('.', '_');
         return scene.command(folders(scene), Map.of(), "qalter", "-ac", key + "=" + news.reason(), job.address());
+    }
+
+    /** The starter's status of 99 does it. */
+    @Override
+    public Reply requeue(Scene scene, Ticket job) {
+        return Reply.of("");
+    }
+
+    private static RawText commandLine(List<RawText> words) {
+        return new RawText(words.stream()
+                .map(word -> word.bytes().isEmpty() ? "\"\"" : word.bytes())
+                .collect(Collectors.joining(" ")));
     }
 
     private static List<String> folders(Scene scene) {

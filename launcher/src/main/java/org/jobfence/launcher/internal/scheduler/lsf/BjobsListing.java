@@ -21,7 +21,8 @@ final class BjobsListing {
             Pattern.compile("^\\w{3} \\w{3} [ 0-9:]{11,16}: Submitted from host", Pattern.MULTILINE);
     private static final Pattern HEADINGS =
             Pattern.compile("^((?: ++[A-Z]{1,16}LIMIT){1,32}) *+\\n(.*)$", Pattern.MULTILINE);
-    private static final Pattern EFFECTIVE = Pattern.compile("^ Effective: *(.*)$", Pattern.MULTILINE);
+    private static final Pattern EFFECTIVE = Pattern.compile(
+            "^ RESOURCE REQUIREMENT DETAILS: *\\n(?: Combined:.*\\n)? Effective: *(.*)$", Pattern.MULTILINE);
     private static final Pattern REQUESTED =
             Pattern.compile("Requested Resources <(.*?)>(?:[,;] |;?$)", Pattern.MULTILINE);
     private static final Pattern SLOTS = Pattern.compile(", ([0-9]{1,8}) (?:Processors Requested|Task\\(s\\))");
@@ -89,7 +90,17 @@ final class BjobsListing {
             Optional<LsfConfig.Unit> unit =
                     LsfConfig.Unit.named(values.take(UNIT).replace("bytes", ""));
             if (unit.isPresent()) {
-                sizes.put(heading, Amounts.of(number, unit.get().size()));
+                // IBM's cuts to a tenth of the unit, and no job must get less than it asked for.
+                boolean cut = number.scale() == 1
+                        && number.multiply(BigDecimal.valueOf(2))
+                                        .stripTrailingZeros()
+                                        .scale()
+                                > 0;
+                sizes.put(
+                        heading,
+                        Amounts.of(
+                                cut ? number.add(new BigDecimal("0.1")) : number,
+                                unit.get().size()));
             } else {
                 counts.put(heading, Amounts.count(number.longValue()));
             }

@@ -18,6 +18,7 @@ final class BsubFlags {
     private static final Pattern WORD =
             Pattern.compile("(?:[^\\s'\"\\\\]++|\\\\.|'[^']*+'|\"(?:[^\"\\\\]++|\\\\.)*+\")++", Pattern.DOTALL);
     private static final Pattern JOINED = Pattern.compile("(-[nMvWcT](?=[0-9])|-R(?=.))(.*)", Pattern.DOTALL);
+    private static final Pattern COMMENTS = Pattern.compile("(?:#(?!BSUB).*+\\s*+)++");
     private static final Set<String> READ = Set.of("-n", "-M", "-v", "-W", "-c", "-T", "-R");
 
     private final Map<String, Cursor> values = new HashMap<>();
@@ -49,7 +50,7 @@ final class BsubFlags {
     }
 
     private void split(Cursor line) throws FenceException {
-        while (!line.atEnd()) {
+        for (line.take(COMMENTS); !line.atEnd(); line.take(COMMENTS)) {
             Cursor start = line.copy();
             String flag = word(line);
             Matcher joined = JOINED.matcher(flag);
@@ -71,7 +72,7 @@ final class BsubFlags {
     }
 
     private static void skipValue(Cursor line) throws FenceException {
-        if (!line.atEnd() && !line.sees("-")) {
+        if (!line.atEnd() && !line.sees("-") && !line.sees("#")) {
             word(line);
         }
     }

@@ -1,5 +1,6 @@
 package org.jobfence.launcher.internal.scheduler.lsf;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jobfence.enforcer.FenceException;
@@ -41,12 +42,17 @@ public final class Lsf implements Scheduler {
                 .filter(index -> index > 0)
                 .map(index -> "[" + index + "]")
                 .orElse("");
+        // The job's own starter runs on its first host.
+        List<String> hosts = List.of(scene.variable("LSB_MCPU_HOSTS").orElse("").split("\\s+", -1));
+        boolean isTask = scene.variable("LSF_PM_TASKID").isPresent()
+                || (!scene.call().host().is(hosts.get(0))
+                        && hosts.stream().anyMatch(scene.call().host()::is));
         return scene.variable("LSB_JOBID")
                 .flatMap(id -> Ticket.of(
                         id + element,
                         id + element,
                         scene.variable("LSFUSER").or(() -> scene.variable("USER")),
-                        Ticket.Part.JOB));
+                        isTask && scene.call().role() == Scene.Role.START ? Ticket.Part.TASK : Ticket.Part.JOB));
     }
 
     @Override
@@ -91,6 +97,17 @@ public final class Lsf implements Scheduler {
     public Reply post(Scene scene, Ticket job, Bulletin news) {
         String term = term(news.reason()).map(name -> name + ": ").orElse("");
         return LsfSite.read(scene).command("bpost", "-d", term + news.line(), job.address());
+    }
+
+    /** The reason has message 0. */
+    @Override
+    public Reply postProgress(Scene scene, Ticket job, String line) {
+        return LsfSite.read(scene).command("bpost", "-i", "1", "-d", line, job.address());
+    }
+
+    @Override
+    public Reply requeue(Scene scene, Ticket job) {
+        return LsfSite.read(scene).command("brequeue", job.address());
     }
 
     @Override

@@ -37,7 +37,7 @@ final class LsfShare {
         List<Requirement.Term> terms = requirement.covering(share.before());
         String slots =
                 hosts.isEmpty() ? "LSF's -n " + share.total() : Wording.count(share.slots(), "slot") + " from LSF";
-        Grant grant = bound(pinned(share, terms.get(0).affinity(), slots), share, terms.get(0));
+        Grant grant = bound(pinned(share, terms.get(0).affinity(), slots), share);
         grant = new LsfMemory(scene.config(), site, request, share).addTo(grant, reservation(terms));
         grant = timed(grant, Resource.WALL_TIME, "-W", request.runLimit());
         grant = timed(grant, Resource.CPU_TIME, "-c", request.cpuLimit());
@@ -98,11 +98,15 @@ final class LsfShare {
     }
 
     /** Where LSF has bound nothing, the list may be the submitter's own; so it counts only if it adds no core. */
-    private Grant bound(Grant pinned, Allocation.Share share, Requirement.Term term) throws FenceException {
+    private Grant bound(Grant pinned, Allocation.Share share) throws FenceException {
         IdSet cpus =
                 request.dispatched() ? LsfEnvironment.boundCpus(scene, share.host(), share.before() == 0) : IdSet.EMPTY;
-        if (cpus.isEmpty()
-                || (term.affinity().isEmpty() && scene.machine().get().coreCount(cpus) > share.slots())) {
+        long asked = pinned.limits()
+                .get(Resource.CORES)
+                .or(() -> pinned.limits().get(Resource.THREADS))
+                .map(Long::valueOf)
+                .orElse(share.slots());
+        if (cpus.isEmpty() || scene.machine().get().coreCount(cpus) > asked) {
             return pinned;
         }
         return Grant.NOTHING.with(Resource.CPUS, cpus, "LSF's own CPU binding");

@@ -39,7 +39,7 @@ record LsfSite(
                         line.group(1).toUpperCase(Locale.ROOT), line.group(2).strip()));
         boolean volclava = config.flavour().isPresent()
                 ? config.flavour().get() == LsfConfig.Flavour.VOLCLAVA
-                : scene.variable("VOLCLAVA_VERSION").isPresent()
+                : scene.trusted("VOLCLAVA_VERSION").isPresent()
                         || (!text.isEmpty()
                                 && scene.file(folderOf(path) + "/volclava.sh").isPresent());
         Optional<LsfConfig.Unit> unit = config.unit()

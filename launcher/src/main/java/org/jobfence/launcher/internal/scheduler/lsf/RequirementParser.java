@@ -16,7 +16,8 @@ import org.jobfence.numa.Bytes;
 /** Reads LSF's resource requirement strings. Sections and resources that do not bear on a fence are passed over. */
 final class RequirementParser {
     private static final Pattern TERM_START = Pattern.compile("(?:[0-9]++\\s*+\\*\\s*+)?\\{");
-    private static final Pattern SECTION_START = Pattern.compile("(?<![\\w])[A-Za-z_]++\\s*+\\[|[\\[\\]{}]");
+    private static final Pattern SECTION_START =
+            Pattern.compile("(?<![\\w])(?:[A-Za-z_]++\\s*+\\[|(?i:rusage|span)\\s*+\\()|[\\[\\]{}]");
     private static final Pattern BIND_LEVEL = Pattern.compile("(?i)numa|mcm|socket|core|thread|cpu");
 
     private final Bytes unit;
@@ -158,10 +159,12 @@ final class RequirementParser {
         } else if (kind.equals("ptile")) {
             text.expect("=");
             // With '!' or a list by host model, only LSF's allocation tells.
-            if (!text.sees("'") && !text.sees("!") && !text.rest().contains(":")) {
+            if (!text.sees("'") && !text.sees("!") && !text.rest().matches("(?s)[^,]*:.*")) {
                 Cursor start = text.copy();
                 int perHost = text.count("a number of slots");
-                text.expectEnd("]");
+                if (!text.sees(",")) {
+                    text.expectEnd("]");
+                }
                 if (perHost == 0) {
                     throw start.fault("a number above zero");
                 }

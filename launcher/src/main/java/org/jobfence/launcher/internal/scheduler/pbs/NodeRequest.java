@@ -88,7 +88,10 @@ record NodeRequest(long nodes, Allocation.Share firstHost) {
         while (part.take(":")) {
             Cursor property = part.until(":");
             String name = property.name();
-            if (property.take("=")) {
+            if (List.of("mem", "pmem", "vmem", "pvmem", "walltime", "cput").contains(name) && property.sees("=")) {
+                throw property.fault(
+                        "a comma before " + name + ", which after a colon is only a property of the nodes");
+            } else if (property.take("=")) {
                 values.put(name, property);
             }
         }

@@ -105,8 +105,24 @@ public abstract sealed class Pbs implements Scheduler permits OpenPbs, Torque {
 
     @Override
     public final Reply post(Scene scene, Ticket job, Bulletin news) {
-        // In -W a comma or an equals sign would begin another attribute, unless it is in quotes.
-        return command(scene, "qalter", "-W", "comment=\"" + news.line() + "\"", job.address());
+        return comment(scene, job, news.line());
+    }
+
+    /** Only Torque's privileged starter may. Under OpenPBS the hook asks for the figures. */
+    @Override
+    public final Reply postProgress(Scene scene, Ticket job, String line) {
+        return scene.call().wary() ? comment(scene, job, line) : Scheduler.super.postProgress(scene, job, line);
+    }
+
+    /** The hook does it by itself. */
+    @Override
+    public final Reply requeue(Scene scene, Ticket job) {
+        return job.part() == Ticket.Part.HOOK ? Reply.of("") : command(scene, "qrerun", job.address());
+    }
+
+    /** In -W a comma or an equals sign would begin another attribute, unless it is in quotes. */
+    private Reply comment(Scene scene, Ticket job, String line) {
+        return command(scene, "qalter", "-W", "comment=\"" + line + "\"", job.address());
     }
 
     final Reply qstat(Scene scene, Ticket job) {

@@ -16,10 +16,12 @@ import org.jobfence.numa.Bytes;
 
 /** A job's resources by name. A value is read only when it is asked for, so unknown ones are passed over. */
 final class ResourceList {
-    private static final Pattern FLAG = Pattern.compile("(?:(?:qsub|#PBS|-l|,)\\s*+)++");
+    private static final Pattern FLAG = Pattern.compile(
+            "(?:(?:qsub|#PBS|#.*+|-l|-[A-Za-z](?:[ \\t]++(?:'[^']*+'|\"[^\"]*+\"|[^\\s-]\\S*+))?|,)\\s*+)++");
+    private static final Pattern COMMA = Pattern.compile(",");
     private static final Pattern NAME = Pattern.compile("[A-Za-z][\\w.-]*+");
     // Spaces part two resources, unless they stand inside a select or nodes value.
-    private static final Pattern NEXT = Pattern.compile(",|(?<![:+=\\s])\\s++(?=-l|#PBS|[A-Za-z][\\w.-]*+\\s*+=)");
+    private static final Pattern NEXT = Pattern.compile(",|(?<![:+=\\s])\\s++(?=-[A-Za-z]|#|[A-Za-z][\\w.-]*+\\s*+=)");
 
     private final Map<String, Cursor> values;
 
@@ -50,6 +52,20 @@ final class ResourceList {
             }
         }
         return new ResourceList(values);
+    }
+
+    /** Reads the list that a mom gives a prologue. Values stand unquoted in it, so it is of no use if one imitates a resource. */
+    static Optional<ResourceList> ofMom(String list) {
+        Map<String, Cursor> values = new HashMap<>();
+        Cursor text = new Cursor("Resource_List", list);
+        do {
+            Cursor item = text.until(COMMA);
+            String name = item.take(NAME).toLowerCase(Locale.ROOT);
+            if (item.take("=") && values.put(name, item) != null) {
+                return Optional.empty();
+            }
+        } while (text.take(","));
+        return Optional.of(new ResourceList(values));
     }
 
     boolean has(String name) {

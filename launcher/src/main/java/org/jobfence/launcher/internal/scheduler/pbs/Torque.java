@@ -8,6 +8,7 @@ import java.util.regex.Pattern;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.launcher.internal.config.SchedulerConfig;
+import org.jobfence.launcher.internal.protocol.Program;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.scheduler.Allocation;
 import org.jobfence.launcher.internal.scheduler.Cursor;
@@ -30,9 +31,10 @@ public final class Torque extends Pbs {
     public Grant read(Scene scene, Ticket job) throws FenceException {
         Allocation hosts = Allocation.ofRepeatedNames(nodeFile(scene).orElse(""));
         List<String> given = scene.call().arguments();
-        if (given.size() > REQUEST_ARGUMENT) {
-            return new NodeShare(scene, ResourceList.parse("Resource_List", given.get(REQUEST_ARGUMENT)), hosts)
-                    .grant();
+        Optional<ResourceList> listed =
+                given.size() > REQUEST_ARGUMENT ? ResourceList.ofMom(given.get(REQUEST_ARGUMENT)) : Optional.empty();
+        if (listed.isPresent()) {
+            return new NodeShare(scene, listed.get(), hosts).grant();
         }
         Reply reply = qstat(scene, job);
         Optional<QstatListing> listing = listing(scene, reply);
@@ -53,6 +55,19 @@ public final class Torque extends Pbs {
                                         listing.get().get("exec_host").orElse("")))
                                 : hosts)
                 .grant();
+    }
+
+    /** The mom runs a script's shell as a login shell, but forgets the dash when it has a starter. */
+    @Override
+    public Program program(Scene scene, List<RawText> words) {
+        boolean script =
+                detect(scene).filter(job -> job.part() == Ticket.Part.JOB).isPresent()
+                        && scene.around().ancestors().stream()
+                                .limit(1)
+                                .anyMatch(parent -> parent.name().equals(MOM));
+        return scene.call().dashed() || (script && scene.config().scheduler().loginShell())
+                ? Program.of(words).asLoginShell()
+                : Program.of(words);
     }
 
     /**

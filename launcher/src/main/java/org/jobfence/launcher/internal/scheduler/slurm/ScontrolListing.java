@@ -21,6 +21,20 @@ record ScontrolListing(String text) {
         return output.contains("JobId=" + id + " ") ? Optional.of(new ScontrolListing(output)) : Optional.empty();
     }
 
+    /** Returns the name for the job alone, if its id also stands for a whole array or heterogeneous job. */
+    static Optional<String> partOf(String output, String id) {
+        String quoted = Pattern.quote(id);
+        return Pattern.compile(
+                        "^JobId=" + quoted + " (Array|Het)JobId=" + quoted
+                                + " (?:ArrayTaskId|HetJobOffset)=([0-9]{1,9}) ",
+                        Pattern.MULTILINE)
+                .matcher(output)
+                .results()
+                .findFirst()
+                .filter(header -> output.indexOf("JobName=") != output.lastIndexOf("JobName="))
+                .map(header -> id + (header.group(1).equals("Het") ? "+" : "_") + header.group(2));
+    }
+
     /** A bare number is MiB. */
     static Bytes size(Cursor text) throws FenceException {
         BigDecimal number = text.decimal("a size, such as 200M");

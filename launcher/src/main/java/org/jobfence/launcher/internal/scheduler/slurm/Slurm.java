@@ -41,6 +41,7 @@ public final class Slurm implements Scheduler {
     public Optional<Ticket> detect(Scene scene) {
         // The last element of an array has the id of the whole, which scontrol would take for all elements.
         Optional<String> element = scene.number("SLURM_ARRAY_JOB_ID")
+                .filter(array -> scene.number("SLURM_JOB_ID").equals(Optional.of(array)))
                 .flatMap(array -> scene.number("SLURM_ARRAY_TASK_ID").map(index -> array + "_" + index));
         Ticket.Part part = scene.call().role() == Scene.Role.START
                 ? Ticket.Part.TASK
@@ -52,20 +53,26 @@ public final class Slurm implements Scheduler {
 
     @Override
     public Grant read(Scene scene, Ticket job) throws FenceException {
-        // A task's environment has all but the time limit, which a fence made by TaskProlog leaves to Slurm.
-        Reply reply = job.part() == Ticket.Part.TASK_SCRIPT
-                ? Reply.of("")
-                : scene.command("scontrol", "show", "job", job.address());
-        Optional<ScontrolListing> listing = reply.text().flatMap(text -> ScontrolListing.of(text, job.id()));
+        Reply reply = scene.command("scontrol", "show", "job", job.address());
+        // The other elements of an array, or the other parts of a heterogeneous job, may have come with it.
+        Optional<String> part = reply.text().flatMap(text -> ScontrolListing.partOf(text, job.id()));
+        Optional<ScontrolListing> listing = (part.isPresent()
+                        ? scene.command("scontrol", "show", "job", part.get())
+                        : reply)
+                .text()
+                .flatMap(text -> ScontrolListing.of(text, job.id()));
         long cpus = cpus(scene);
         Grant grant = Grant.NOTHING.withSlots(cpus, Wording.count(cpus, "CPU") + " from Slurm");
         if (listing.isEmpty()) {
             return scene.call().role() == Scene.Role.START || job.part() == Ticket.Part.TASK_SCRIPT
-                    ? grant
+                    ? fromVariables(scene, grant, cpus)
                     : grant.lacking(reply.problemOr("scontrol does not know job " + job.id()));
         }
         grant = withMemory(
-                grant, listing.get().size("MinMemoryNode"), listing.get().size("MinMemoryCPU"), cpus);
+                withMemory(grant, listing.get().size("MinMemoryNode"), false, cpus),
+                listing.get().size("MinMemoryCPU"),
+                true,
+                cpus);
         Duration limit = listing.get().timeLimit().orElse(Duration.ZERO);
         return grant.withTime(
                 Resource.WALL_TIME,
@@ -75,16 +82,7 @@ public final class Slurm implements Scheduler {
     }
 
     @Override
-    public Grant tighten(Scene scene, Grant registered) throws FenceException {
-        // A step that asks for less memory says so in the same variables, but the fence is the whole job's.
-        Grant grant = scene.variable("SLURM_STEP_ID").isPresent()
-                        && registered.limits().has(Resource.MEMORY)
-                ? registered
-                : withMemory(
-                        registered,
-                        mebibytes(scene, "SLURM_MEM_PER_NODE"),
-                        mebibytes(scene, "SLURM_MEM_PER_CPU"),
-                        cpus(scene));
+    public Grant tighten(Scene scene, Grant grant) {
         Optional<Wish.Slots> slots = grant.wish().slots();
         if (slots.isEmpty() || scene.variable("SLURM_CPU_BIND_LIST").isEmpty()) {
             return grant;
@@ -113,12 +111,23 @@ public final class Slurm implements Scheduler {
         return isTaskScript(scene) ? 1 : 0;
     }
 
-    /** Keeps the owner's own comment in front. Root's Epilog comes too late to change one. */
+    /** Root's Epilog comes too late to change a comment. */
     @Override
     public Reply post(Scene scene, Ticket job, Bulletin news) {
         if (scene.call().role() == Scene.Role.EPILOG && job.part() == Ticket.Part.JOB) {
             return Reply.of("");
         }
+        return postProgress(scene, job, news.line());
+    }
+
+    @Override
+    public Reply requeue(Scene scene, Ticket job) {
+        return scene.command("scontrol", "requeue", job.address());
+    }
+
+    /** Keeps the owner's own comment in front. */
+    @Override
+    public Reply postProgress(Scene scene, Ticket job, String line) {
         String own = scene.command("squeue", "--noheader", "--states=all", "--format=%k", "--jobs=" + job.address())
                 .text()
                 .orElse("")
@@ -128,7 +137,7 @@ public final class Slurm implements Scheduler {
                 "scontrol",
                 "update",
                 "JobId=" + job.address(),
-                "Comment=" + (own.isEmpty() || own.equals("(null)") ? "" : own + "; ") + news.line());
+                "Comment=" + (own.isEmpty() || own.equals("(null)") ? "" : own + "; ") + line);
     }
 
     private static boolean isTaskScript(Scene scene) {
@@ -158,11 +167,19 @@ public final class Slurm implements Scheduler {
         return value.isEmpty() ? Optional.empty() : Optional.of(ScontrolListing.size(new Cursor(name, value.get())));
     }
 
-    /** Zero is all of the node's memory, and so no limit of the job's own. */
-    private static Grant withMemory(Grant grant, Optional<Bytes> perNode, Optional<Bytes> perCpu, long cpus) {
-        return withMemory(withMemory(grant, perNode, false, cpus), perCpu, true, cpus);
+    /** A job that was submitted from inside another inherits that one's variable, so of two the larger is safe. */
+    private static Grant fromVariables(Scene scene, Grant grant, long cpus) throws FenceException {
+        Grant perNode = withMemory(grant, mebibytes(scene, "SLURM_MEM_PER_NODE"), false, cpus);
+        Grant perCpu = withMemory(grant, mebibytes(scene, "SLURM_MEM_PER_CPU"), true, cpus);
+        return perCpu.limits()
+                        .get(Resource.MEMORY)
+                        .orElse(Bytes.ZERO)
+                        .exceeds(perNode.limits().get(Resource.MEMORY).orElse(Bytes.ZERO))
+                ? perCpu
+                : perNode;
     }
 
+    /** Zero is all of the node's memory, and so no limit of the job's own. */
     private static Grant withMemory(Grant grant, Optional<Bytes> asked, boolean each, long cpus) {
         Optional<Bytes> typed = asked.filter(size -> size.count() > 0);
         Optional<Bytes> limit = typed.map(size -> each ? Amounts.times(size, Math.max(1, cpus)) : size);

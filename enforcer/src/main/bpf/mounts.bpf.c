@@ -1,0 +1,172 @@
+/* Counts the bytes that each job's calls move to and from files, by mount. It decides nothing; MountProbe.java reads
+ * it. It needs no headers: libbpf finds these few fields in the running kernel's own type information. */
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct super_block {
+    u32 s_dev;
+    unsigned long s_magic;
+};
+struct vfsmount {
+    struct super_block *mnt_sb;
+};
+struct mount {
+    struct vfsmount mnt;
+    int mnt_id;
+};
+struct inode {
+    unsigned short i_mode;
+    struct super_block *i_sb;
+};
+struct path {
+    struct vfsmount *mnt;
+};
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+};
+struct fdtable {
+    u32 max_fds;
+    struct file **fd;
+};
+struct files_struct {
+    struct fdtable *fdt;
+};
+struct kernfs_node {
+    u64 id;
+};
+struct cgroup {
+    struct kernfs_node *kn;
+};
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+};
+struct task_struct {
+    struct css_set *cgroups;
+    struct files_struct *files;
+};
+struct pt_regs {
+    u64 di, si, dx;
+};
+#pragma clang attribute pop
+enum cgroup_subsys_id { memory_cgrp_id };
+
+enum { SLOTS = 32, SLOTS_TRIED = 6, LEVELS = 6, READ = 0, WRITE = 1 };
+enum { KIND = 0170000, REGULAR = 0100000, PROC = 0x9fa0, SYSFS = 0x62656572, CGROUP = 0x27e0eb, CGROUP2 = 0x63677270 };
+
+/* The last slot takes what finds no other. */
+struct job {
+    struct {
+        u64 place, bytes[2];
+    } slots[SLOTS + 1];
+};
+
+/* A hash map, filled on demand, from the id of a fence's memory cgroup; on v1 as on v2. */
+struct {
+    int (*type)[1], (*map_flags)[1], (*max_entries)[65536];
+    u64 *key;
+    struct job *value;
+} jobs __attribute__((section(".maps"), used));
+
+static void *(*const map_lookup)(void *map, const void *key) = (void *)1;
+static long (*const read_kernel)(void *to, u32 size, const void *from) = (void *)113;
+static struct task_struct *(*const current_task)(void) = (void *)158;
+
+#define INLINE static inline __attribute__((always_inline))
+#define FETCH(field)                                                                                                   \
+    ({                                                                                                                 \
+        typeof(field) value;                                                                                           \
+        read_kernel(&value, sizeof value, &(field));                                                                   \
+        value;                                                                                                         \
+    })
+/* The kernel lets a probe follow the pointers that it was given. One from a table of descriptors has to be fetched. */
+#define GET(field) (given ? (field) : FETCH(field))
+
+/* Returns the mount's id and its device, or 0 for what is no file with contents. */
+INLINE u64 place_of(struct file *file, int given) {
+    struct inode *inode = GET(file->f_inode);
+    if ((GET(inode->i_mode) & KIND) != REGULAR) return 0;
+    struct super_block *system = GET(inode->i_sb);
+    unsigned long magic = GET(system->s_magic);
+    if (magic == PROC || magic == SYSFS || magic == CGROUP || magic == CGROUP2) return 0;
+    struct mount *mount =
+        (void *)((u64)GET(file->f_path.mnt) - __builtin_preserve_field_info(((struct mount *)0)->mnt, 0));
+    return (u64)GET(system->s_dev) << 32 | (u32)FETCH(mount->mnt_id);
+}
+
+INLINE void add(struct job *job, u64 place, int direction, u64 bytes) {
+    for (u32 step = 0; step < SLOTS_TRIED; step++) {
+        u32 at = ((u32)place + step) % SLOTS;
+        u64 holder = job->slots[at].place;
+        if (!holder) holder = __sync_val_compare_and_swap(&job->slots[at].place, 0, place);
+        if (holder && holder != place) continue;
+        __sync_fetch_and_add(&job->slots[at].bytes[direction], bytes);
+        return;
+    }
+    __sync_fetch_and_add(&job->slots[SLOTS].bytes[direction], bytes);
+}
+
+/* A fence inside a fence counts for both. */
+INLINE void count(struct file *file, int given, int direction, long bytes) {
+    if (bytes <= 0 || !file) return;
+    u64 memory = __builtin_preserve_enum_value(*(typeof(enum cgroup_subsys_id) *)memory_cgrp_id, 1), place = 0;
+    struct cgroup_subsys_state *state = current_task()->cgroups->subsys[memory];
+    for (int level = 0; level < LEVELS && state->parent; level++, state = state->parent) {
+        u64 id = state->cgroup->kn->id;
+        struct job *job = map_lookup(&jobs, &id);
+        if (!job) continue;
+        if (!place) place = place_of(file, given);
+        if (!place) return;
+        add(job, place, direction, (u64)bytes);
+    }
+}
+
+INLINE struct file *file_at(u32 descriptor) {
+    struct fdtable *table = current_task()->files->fdt;
+    struct file **files = table->fd;
+    return descriptor < table->max_fds ? FETCH(files[descriptor]) : 0;
+}
+
+/* The arguments come first, and then the result. */
+#define AFTER(function) __attribute__((section("fexit/" #function), used)) int after_##function(u64 *call)
+
+AFTER(vfs_read) {
+    count((struct file *)call[0], 1, READ, (long)call[4]);
+    return 0;
+}
+
+AFTER(vfs_write) {
+    count((struct file *)call[0], 1, WRITE, (long)call[4]);
+    return 0;
+}
+
+/* The functions behind the other calls change from kernel to kernel, so those are met at the door. */
+#define MOVES(name, direction)                                                                                         \
+    AFTER(__x64_sys_##name) {                                                                                          \
+        count(file_at((u32)((struct pt_regs *)call[0])->di), 0, direction, (long)call[1]);                             \
+        return 0;                                                                                                      \
+    }
+#define COPIES(name, from, to)                                                                                         \
+    AFTER(__x64_sys_##name) {                                                                                          \
+        count(file_at((u32)((struct pt_regs *)call[0])->from), 0, READ, (long)call[1]);                                \
+        count(file_at((u32)((struct pt_regs *)call[0])->to), 0, WRITE, (long)call[1]);                                 \
+        return 0;                                                                                                      \
+    }
+
+MOVES(readv, READ)
+MOVES(preadv, READ)
+MOVES(preadv2, READ)
+MOVES(writev, WRITE)
+MOVES(pwritev, WRITE)
+MOVES(pwritev2, WRITE)
+COPIES(sendfile64, si, di)
+COPIES(splice, di, dx)
+COPIES(copy_file_range, di, dx)
+
+/* The kernel offers these helpers only to programs under such a licence. */
+char licence[] __attribute__((section("license"), used)) = "Dual BSD/GPL";

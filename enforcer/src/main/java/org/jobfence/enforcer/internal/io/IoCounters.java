@@ -1,0 +1,40 @@
+package org.jobfence.enforcer.internal.io;
+
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.numa.Bytes;
+
+/**
+ * One reading of /proc/PID/io, which includes the children that the process has waited for.
+ *
+ * @param storage writes count here as soon as they dirty a page
+ * @param cancelled the part of those that was deleted before it was written back
+ */
+public record IoCounters(Traffic calls, Traffic storage, Bytes cancelled) {
+    public static final IoCounters NONE = new IoCounters(Traffic.NONE, Traffic.NONE, Bytes.ZERO);
+
+    /** Returns nothing for a process that is gone or another user's, or on a kernel that does not count. */
+    public static Optional<IoCounters> of(int pid) {
+        Fields io = Fields.read(Processes.file(pid, "io"));
+        return io.size("cancelled_write_bytes")
+                .map(cancelled -> new IoCounters(
+                        traffic(io, "rchar", "wchar"), traffic(io, "read_bytes", "write_bytes"), cancelled));
+    }
+
+    IoCounters plus(IoCounters other) {
+        return new IoCounters(calls.plus(other.calls), storage.plus(other.storage), cancelled.plus(other.cancelled));
+    }
+
+    IoCounters minus(IoCounters other) {
+        return new IoCounters(calls.minus(other.calls), storage.minus(other.storage), cancelled.minus(other.cancelled));
+    }
+
+    IoCounters max(IoCounters other) {
+        return new IoCounters(calls.max(other.calls), storage.max(other.storage), cancelled.max(other.cancelled));
+    }
+
+    private static Traffic traffic(Fields io, String read, String written) {
+        return new Traffic(io.size(read).orElse(Bytes.ZERO), io.size(written).orElse(Bytes.ZERO));
+    }
+}

@@ -1,0 +1,73 @@
+package org.jobfence.enforcer.internal.io;
+
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.json.JsonObject;
+
+/** I/O figures as the ledger stores them. */
+public final class IoJson {
+    private IoJson() {}
+
+    public static JsonObject write(IoFigures io) {
+        return new JsonObject()
+                .put("calls", io.calls().map(IoJson::write))
+                .put("storage", io.storage().map(IoJson::write))
+                .put("mounts", io.mounts().map(IoJson::write))
+                .put("devices", io.devices().map(IoJson::write))
+                .put("rate", write(io.rate()))
+                .put("peak_rate", write(io.peakRate()));
+    }
+
+    public static IoFigures read(JsonObject json) {
+        return new IoFigures(
+                json.optionalObject("calls").map(IoJson::traffic),
+                json.optionalObject("storage").map(IoJson::traffic),
+                flows(json, "mounts"),
+                flows(json, "devices"),
+                traffic(json.object("rate")),
+                traffic(json.object("peak_rate")));
+    }
+
+    public static JsonObject write(IoCounters counters) {
+        return new JsonObject()
+                .put("calls", write(counters.calls()))
+                .put("storage", write(counters.storage()))
+                .put("cancelled_bytes", counters.cancelled());
+    }
+
+    public static IoCounters counters(JsonObject json) {
+        return new IoCounters(
+                traffic(json.object("calls")), traffic(json.object("storage")), json.size("cancelled_bytes"));
+    }
+
+    private static JsonObject write(Traffic traffic) {
+        return new JsonObject().put("read_bytes", traffic.read()).put("written_bytes", traffic.written());
+    }
+
+    private static Traffic traffic(JsonObject json) {
+        return new Traffic(json.size("read_bytes"), json.size("written_bytes"));
+    }
+
+    private static List<JsonObject> write(List<Flow> flows) {
+        return flows.stream()
+                .map(flow -> write(flow.total())
+                        .put("name", flow.name())
+                        .put("type", flow.type())
+                        .put("device", flow.device())
+                        .put("rate", write(flow.rate())))
+                .toList();
+    }
+
+    private static Optional<List<Flow>> flows(JsonObject json, String key) {
+        return json.has(key)
+                ? Optional.of(json.objects(key).stream()
+                        .map(flow -> new Flow(
+                                flow.text("name"),
+                                flow.text("type"),
+                                flow.text("device"),
+                                traffic(flow),
+                                traffic(flow.object("rate"))))
+                        .toList())
+                : Optional.empty();
+    }
+}

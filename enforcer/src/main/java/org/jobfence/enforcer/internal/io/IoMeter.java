@@ -1,0 +1,92 @@
+package org.jobfence.enforcer.internal.io;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.control.BlockController;
+import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.numa.Bytes;
+
+/** Reads one job's I/O from every source that it has. */
+public final class IoMeter {
+    private final ProcessTally processes;
+    private final Optional<MountProbe.Counter> probe;
+    private final Optional<BlockController> block;
+    private final List<Flow> beforeAdoption;
+    private final ProcessId main;
+    private final Map<Long, Optional<MountTable.Mount>> mounts = new HashMap<>();
+    private IoFigures latest;
+
+    /** What a job's counters start from. */
+    public record Origin(
+            ProcessId main, Optional<ProcessId> front, Optional<IoCounters> frontBefore, IoFigures recorded) {}
+
+    public IoMeter(Origin origin, Optional<MountProbe.Counter> probe, Optional<BlockController> block) {
+        this.probe = probe;
+        this.block = block;
+        main = origin.main;
+        processes = new ProcessTally(origin.front, origin.frontBefore, main);
+        latest = origin.recorded;
+        // The probe's counts went with the agent that loaded it.
+        beforeAdoption = latest.mounts().orElse(List.of());
+    }
+
+    public IoFigures latest() {
+        return latest;
+    }
+
+    public void read(Set<Integer> pids) {
+        processes.read(pids);
+        Optional<IoCounters> counters = processes.total();
+        latest = new IoFigures(
+                counters.map(IoCounters::calls),
+                counters.map(all -> all.storage().minus(new Traffic(Bytes.ZERO, all.cancelled()))),
+                readMounts(),
+                block.flatMap(BlockController::traffic),
+                Traffic.NONE,
+                latest.peakRate());
+    }
+
+    /** Returns what the job has fetched from storage and dirtied, whether or not it has deleted that since. */
+    public Optional<Traffic> demandOnStorage() {
+        return processes.total().map(IoCounters::storage);
+    }
+
+    /** Returns what it has written to files. The probe sees tmpfs, and the counters of storage see mmap. */
+    public Optional<Bytes> writtenToFiles() {
+        return Stream.of(demandOnStorage().map(Traffic::written), latest.writtenTo(any -> true))
+                .flatMap(Optional::stream)
+                .max(Comparator.naturalOrder());
+    }
+
+    /** Reads the probe alone, which costs the same for any number of processes. */
+    public Optional<List<Flow>> readMounts() {
+        return probe.flatMap(MountProbe.Counter::read).map(counts -> {
+            Map<String, Flow> flows = new TreeMap<>();
+            beforeAdoption.forEach(flow -> flows.put(flow.name(), flow));
+            counts.forEach((place, traffic) -> {
+                Flow flow = flow(place, traffic);
+                flows.merge(flow.name(), flow, Flow::plus);
+            });
+            return List.copyOf(flows.values());
+        });
+    }
+
+    private Flow flow(long place, Traffic traffic) {
+        int number = (int) (place >>> Integer.SIZE);
+        String device = (number >>> 20) + ":" + (number & 0xfffff);
+        return mounts.computeIfAbsent(
+                        place,
+                        unknown -> MountTable.of(main.pid())
+                                .find((int) place, device)
+                                .or(() -> MountTable.of(Self.PROCESS.pid()).find((int) place, device)))
+                .map(mount -> Flow.of(mount.point(), mount.type(), device, traffic))
+                .orElse(Flow.of(place == 0 ? "other mounts" : "device " + device, "unknown", device, traffic));
+    }
+}

@@ -1,0 +1,114 @@
+package org.jobfence.enforcer.internal.io;
+
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.numa.Bytes;
+import org.jspecify.annotations.Nullable;
+
+/** The eBPF program that counts each job's bytes by mount, loaded through libbpf. It is attached for as long as we live. */
+public final class MountProbe {
+    // As in mounts.bpf.c: a place and two counts in each slot.
+    private static final int SLOTS = 33;
+    private static final int WORDS = 3;
+    private static final long UNLESS_PRESENT = 1;
+
+    private final NativeLibrary libbpf;
+    private final int map;
+
+    private MountProbe(NativeLibrary libbpf, int map) {
+        this.libbpf = libbpf;
+        this.map = map;
+    }
+
+    /** Loads and attaches the program. The message of a failure says what is missing, and who can mend that. */
+    public static MountProbe load(Path program) throws IOException {
+        if (Self.UID != 0) {
+            throw new IOException("only root's agent may load eBPF");
+        } else if (!Files.exists(program)) {
+            throw new IOException(
+                    "jobfence was built without clang, so it has no probe; an administrator can install clang and build it again");
+        } else if (!Files.exists(Path.of("/sys/kernel/btf/vmlinux"))) {
+            throw new IOException("this kernel was built without type information (CONFIG_DEBUG_INFO_BTF)");
+        }
+        NativeLibrary libbpf;
+        try {
+            libbpf = NativeLibrary.getInstance("libbpf.so.1");
+        } catch (UnsatisfiedLinkError absent) {
+            throw new IOException("libbpf.so.1 is missing; an administrator can install libbpf 1.0 or later", absent);
+        }
+        Pointer object = pointer(libbpf, "bpf_object__open_file", program.toString(), null);
+        if (object == null || number(libbpf, "bpf_object__load", object) != 0) {
+            throw refused();
+        }
+        for (Pointer each = pointer(libbpf, "bpf_object__next_program", object, null);
+                each != null;
+                each = pointer(libbpf, "bpf_object__next_program", object, each)) {
+            if (pointer(libbpf, "bpf_program__attach", each) == null) {
+                throw refused();
+            }
+        }
+        return new MountProbe(libbpf, number(libbpf, "bpf_object__find_map_fd_by_name", object, "jobs"));
+    }
+
+    /** Begins to count for a memory cgroup and those below it, unless that has begun. Returns nothing if the map is full. */
+    public Optional<Counter> count(Path cgroup) {
+        try {
+            Counter counter = new Counter((Long) Files.getAttribute(cgroup, "unix:ino"));
+            number(libbpf, "bpf_map_update_elem", map, counter.key, new long[SLOTS * WORDS], UNLESS_PRESENT);
+            return counter.read().map(counts -> counter);
+        } catch (IOException gone) {
+            return Optional.empty();
+        }
+    }
+
+    /** One job's counts. */
+    public final class Counter implements AutoCloseable {
+        private final long[] key;
+
+        private Counter(long cgroupId) {
+            key = new long[] {cgroupId};
+        }
+
+        /** Returns the traffic by place: a device number and a mount's id, or 0 for all that found no slot. */
+        Optional<Map<Long, Traffic>> read() {
+            long[] slots = new long[SLOTS * WORDS];
+            if (number(libbpf, "bpf_map_lookup_elem", map, key, slots) != 0) {
+                return Optional.empty();
+            }
+            Map<Long, Traffic> counts = new HashMap<>();
+            for (int at = 0; at < slots.length; at += WORDS) {
+                if (slots[at + 1] != 0 || slots[at + 2] != 0) {
+                    counts.put(slots[at], new Traffic(new Bytes(slots[at + 1]), new Bytes(slots[at + 2])));
+                }
+            }
+            return Optional.of(counts);
+        }
+
+        @Override
+        public void close() {
+            number(libbpf, "bpf_map_delete_elem", map, key);
+        }
+    }
+
+    private static IOException refused() {
+        return new IOException("the kernel refused the probe (" + KernelException.describe(Native.getLastError())
+                + "); it needs Linux 5.12 or later on x86-64, outside a container and without lockdown");
+    }
+
+    private static @Nullable Pointer pointer(NativeLibrary library, String function, @Nullable Object... arguments) {
+        return library.getFunction(function).invokePointer(arguments);
+    }
+
+    private static int number(NativeLibrary library, String function, @Nullable Object... arguments) {
+        return library.getFunction(function).invokeInt(arguments);
+    }
+}

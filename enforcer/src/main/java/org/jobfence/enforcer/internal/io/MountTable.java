@@ -1,0 +1,43 @@
+package org.jobfence.enforcer.internal.io;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.cgroup.Mounts;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.Processes;
+
+/** The mounts that one process sees. Reading them touches no file system, so a hung one does no harm. */
+public record MountTable(List<Mount> mounts) {
+    /**
+     * One line of mountinfo.
+     *
+     * @param device its file system's major and minor number
+     */
+    public record Mount(int id, String device, String point, String type) {}
+
+    public static MountTable of(int pid) {
+        List<Mount> mounts = new ArrayList<>();
+        for (String line : KernelFiles.lines(Processes.file(pid, "mountinfo"))) {
+            String[] field = line.split(" ", 6);
+            String type = line.substring(line.indexOf(" - ") + 3).split(" ", 2)[0];
+            mounts.add(new Mount(Integer.parseInt(field[0]), field[2], Mounts.unescape(field[4]), type));
+        }
+        return new MountTable(mounts);
+    }
+
+    /** Returns the mount that a path with no links lies on. A later one hides an earlier one. */
+    public Optional<Mount> holding(String path) {
+        return mounts.stream()
+                .filter(mount -> mount.point.equals("/") || (path + "/").startsWith(mount.point + "/"))
+                .reduce((earlier, later) -> later.point.length() >= earlier.point.length() ? later : earlier);
+    }
+
+    /** Returns the mount with this id, or for one in a namespace of the job's own, another of the same file system. */
+    Optional<Mount> find(int id, String device) {
+        return mounts.stream()
+                .filter(mount -> mount.device.equals(device))
+                .min(Comparator.comparingInt(mount -> mount.id == id ? -1 : mount.point.length()));
+    }
+}

@@ -1,0 +1,72 @@
+package org.jobfence.enforcer.internal.ledger;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.io.IoCounters;
+import org.jobfence.enforcer.internal.io.IoFigures;
+import org.jobfence.enforcer.internal.io.IoJson;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.policy.PolicyJson;
+import org.jobfence.enforcer.internal.policy.Violation;
+import org.jobfence.numa.Bytes;
+
+/**
+ * What is known of a running job's conduct, for other commands and for the next enforcer.
+ *
+ * @param ioBefore what its front had read and written by the job's start
+ * @param io as last recorded
+ * @param hold the violation for which it is suspended
+ */
+public record Standing(
+        Optional<IoCounters> ioBefore,
+        IoFigures io,
+        Optional<Bytes> scratchPeak,
+        List<Violation> violations,
+        Optional<Violation> hold) {
+    public static final Standing NONE = of(Optional.empty());
+
+    // A job can be suspended and resumed any number of times.
+    private static final int MOST_VIOLATIONS = 32;
+
+    public static Standing of(Optional<IoCounters> ioBefore) {
+        return new Standing(ioBefore, IoFigures.UNKNOWN, Optional.empty(), List.of(), Optional.empty());
+    }
+
+    public Standing withUse(IoFigures latest, Optional<Bytes> peak) {
+        return new Standing(ioBefore, latest, peak, violations, hold);
+    }
+
+    /** Keeps the first ones, and the last. */
+    public Standing with(Violation another) {
+        return new Standing(
+                ioBefore,
+                io,
+                scratchPeak,
+                Stream.concat(violations.stream().limit(MOST_VIOLATIONS - 1), Stream.of(another))
+                        .toList(),
+                hold);
+    }
+
+    public Standing withHold(Optional<Violation> changed) {
+        return new Standing(ioBefore, io, scratchPeak, violations, changed);
+    }
+
+    JsonObject toJson() {
+        return new JsonObject()
+                .put("io_before", ioBefore.map(IoJson::write))
+                .put("io", io.total().map(known -> IoJson.write(io)))
+                .put("scratch_peak_bytes", scratchPeak)
+                .put("violations", violations.stream().map(PolicyJson::write).toList())
+                .put("hold", hold.map(PolicyJson::write));
+    }
+
+    static Standing read(JsonObject json) {
+        return new Standing(
+                json.optionalObject("io_before").map(IoJson::counters),
+                json.optionalObject("io").map(IoJson::read).orElse(IoFigures.UNKNOWN),
+                json.has("scratch_peak_bytes") ? Optional.of(json.size("scratch_peak_bytes")) : Optional.empty(),
+                json.objects("violations").stream().map(PolicyJson::violation).toList(),
+                json.optionalObject("hold").map(PolicyJson::violation));
+    }
+}

@@ -1,0 +1,95 @@
+package org.jobfence.enforcer.internal.policy;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jobfence.enforcer.internal.plan.Wording;
+
+/** Decides, from readings and the time that it is given, which of a job's rules are broken. */
+public final class PolicyEngine {
+    private final List<Rule> rules;
+    private final Map<Rule, Duration> overFor = new HashMap<>();
+    private final Set<Rule> overLastTime = new HashSet<>();
+    private final Set<Rule> fired = new HashSet<>();
+    private Duration last = Duration.ZERO;
+
+    /** The job and its node as they are now. */
+    public interface Readings {
+        /** Returns nothing for what has not been measured. */
+        Optional<Double> of(Rule.Threshold threshold);
+
+        boolean isNodeShortOf(Measure measure);
+    }
+
+    /**
+     * Begins, or goes on where another enforcer has left off.
+     *
+     * @param earlier what has been acted on already
+     */
+    public PolicyEngine(List<Rule> rules, List<Violation> earlier) {
+        this.rules = rules;
+        earlier.forEach(violation -> fired.add(violation.rule()));
+    }
+
+    public List<Rule> rules() {
+        return rules;
+    }
+
+    /**
+     * Returns the rules that are newly broken, mildest action first. Each fires once; a suspension can again in a later episode.
+     *
+     * @param now the job's run time
+     */
+    public List<Violation> step(Duration now, Readings readings) {
+        List<Violation> broken = new ArrayList<>();
+        for (Rule rule : rules) {
+            Optional<Double> over = readings.of(rule.threshold())
+                    .filter(value -> value > rule.threshold().value());
+            if (over.isEmpty()) {
+                if (overLastTime.remove(rule) && rule.action() == Rule.Action.SUSPEND) {
+                    fired.remove(rule);
+                }
+                continue;
+            }
+            Duration total =
+                    overFor.merge(rule, overLastTime.add(rule) ? Duration.ZERO : now.minus(last), Duration::plus);
+            if (!fired.contains(rule) && isDue(rule, now, total, readings)) {
+                fired.add(rule);
+                broken.add(new Violation(rule, now, over.get(), evidence(rule, over.get(), total), true));
+            }
+        }
+        last = now;
+        broken.sort(Comparator.comparing(violation -> violation.rule().action()));
+        return broken;
+    }
+
+    /** Lets a rule fire again, once the job that it suspended has been let go because the node has room. */
+    public void rearm(Rule rule) {
+        fired.remove(rule);
+    }
+
+    private static boolean isDue(Rule rule, Duration now, Duration overFor, Readings readings) {
+        return switch (rule.when()) {
+            case ALWAYS -> true;
+            case EXTENDED_VIOLATION -> overFor.compareTo(rule.patience()) >= 0;
+            case BLOCKED_WORKLOAD_ONLY -> readings.isNodeShortOf(rule.measure());
+            case AFTER_TRIAL -> now.compareTo(rule.patience()) > 0;
+        };
+    }
+
+    private static String evidence(Rule rule, double value, Duration overFor) {
+        String circumstance = switch (rule.when()) {
+            case EXTENDED_VIOLATION -> " for " + Wording.of(overFor) + " in all";
+            case BLOCKED_WORKLOAD_ONLY -> " while the node was short";
+            default -> "";
+        };
+        return "its " + rule.measure().noun() + " was " + rule.measure().describe(value) + ", over " + rule.threshold()
+                + " (" + rule.threshold().origin() + ")" + circumstance;
+    }
+}

@@ -1,0 +1,80 @@
+package org.jobfence.enforcer.internal.policy;
+
+import java.util.Optional;
+import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.json.LimitsJson;
+
+/** Terms and violations, as the ledger stores them and reports show them. */
+public final class PolicyJson {
+    private PolicyJson() {}
+
+    public static JsonObject write(Terms terms) {
+        CpuLoad.Smoothing smoothing = terms.smoothing();
+        return new JsonObject()
+                .put("rules", terms.rules().stream().map(PolicyJson::write).toList())
+                .put("weight_up", smoothing.weightUp())
+                .put("weight_down", smoothing.weightDown())
+                .put("poll_seconds", smoothing.poll())
+                .put("cpus", smoothing.cpus())
+                .put("stated", terms.stated().map(LimitsJson::write))
+                .put("observe_only", terms.observeOnly());
+    }
+
+    public static Terms terms(JsonObject json) {
+        return new Terms(
+                json.objects("rules").stream().map(PolicyJson::rule).toList(),
+                new CpuLoad.Smoothing(
+                        json.number("weight_up").doubleValue(),
+                        json.number("weight_down").doubleValue(),
+                        json.duration("poll_seconds"),
+                        json.number("cpus").doubleValue()),
+                json.optionalObject("stated").map(LimitsJson::read),
+                json.flag("observe_only"));
+    }
+
+    public static JsonObject write(Rule rule) {
+        Rule.Threshold threshold = rule.threshold();
+        return new JsonObject()
+                .put("measure", threshold.measure())
+                .put("mount", threshold.mount())
+                .put("threshold", threshold.value())
+                .put("origin", threshold.origin())
+                .put("when", rule.when())
+                .put("patience_seconds", rule.patience())
+                .put("action", rule.action())
+                .put("policy", rule.policy().isEmpty() ? null : rule.policy())
+                .put("by_site", rule.bySite());
+    }
+
+    public static JsonObject write(Violation violation) {
+        return write(violation.rule())
+                .put("reason", violation.rule().measure().reason())
+                .put("at_seconds", violation.at())
+                .put("measured", violation.measured())
+                .put("evidence", violation.evidence())
+                .put("enforced", violation.enforced());
+    }
+
+    public static Violation violation(JsonObject json) {
+        return new Violation(
+                rule(json),
+                json.duration("at_seconds"),
+                json.number("measured").doubleValue(),
+                json.text("evidence"),
+                json.flag("enforced"));
+    }
+
+    private static Rule rule(JsonObject json) {
+        return new Rule(
+                new Rule.Threshold(
+                        json.constant("measure", Measure.class),
+                        json.has("mount") ? Optional.of(json.text("mount")) : Optional.empty(),
+                        json.number("threshold").doubleValue(),
+                        json.text("origin")),
+                json.constant("when", Rule.When.class),
+                json.duration("patience_seconds"),
+                json.constant("action", Rule.Action.class),
+                json.has("policy") ? json.text("policy") : "",
+                json.flag("by_site"));
+    }
+}

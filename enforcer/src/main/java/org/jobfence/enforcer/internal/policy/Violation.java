@@ -1,0 +1,21 @@
+package org.jobfence.enforcer.internal.policy;
+
+import java.time.Duration;
+
+/**
+ * A rule that a job has broken.
+ *
+ * @param at the job's run time
+ * @param evidence what was seen, as a clause
+ * @param enforced false if it was only recorded
+ */
+public record Violation(Rule rule, Duration at, double measured, String evidence, boolean enforced) {
+    public Violation unenforced() {
+        return new Violation(rule, at, measured, evidence, false);
+    }
+
+    @Override
+    public String toString() {
+        return evidence + (rule.policy().isEmpty() ? "" : ", against " + rule.policy());
+    }
+}

@@ -1,0 +1,117 @@
+package org.jobfence.enforcer.internal.scratch;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jobfence.enforcer.internal.io.Space;
+import org.jobfence.enforcer.internal.kernel.Folder;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.kernel.Workers;
+import org.jobfence.numa.Bytes;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job's scratch folder. The owner's part lies inside one of ours, so that the owner cannot put anything in its
+ * place. Every call on it is made by a worker, since its file system may hang.
+ *
+ * @param outer our folder, which has the name of the job's fence
+ */
+public record Scratch(Path outer) {
+    private static final long MILLIS_TO_CREATE = 2000;
+    private static final Executor CREATING = Workers.named("scratch-create", 1);
+    private static final Executor MEASURING = Workers.named("scratch-measure", 2);
+    private static final Executor REMOVING = Workers.named("scratch-remove", 2);
+    private static final Map<Path, CompletableFuture<Removal>> REMOVALS = new ConcurrentHashMap<>();
+    private static final AtomicInteger CREATIONS_PENDING = new AtomicInteger();
+
+    /**
+     * How a removal went.
+     *
+     * @param size what was there
+     */
+    public record Removal(boolean complete, Bytes size) {}
+
+    /**
+     * What a walk has found.
+     *
+     * @param space that of the whole file system
+     */
+    public record Reading(Bytes size, Space space, Duration took) {}
+
+    /** Returns the folder that the job gets. */
+    public Path path() {
+        return outer.resolve("tmp");
+    }
+
+    /** Waits only briefly, and not at all while an earlier attempt hangs. */
+    public void create(int owner) throws IOException {
+        if (CREATIONS_PENDING.get() > 0) {
+            throw unusable("its file system does not answer", null);
+        }
+        CREATIONS_PENDING.incrementAndGet();
+        try {
+            CompletableFuture.runAsync(() -> make(owner), CREATING).get(MILLIS_TO_CREATE, TimeUnit.MILLISECONDS);
+        } catch (ExecutionException refused) {
+            throw unusable(
+                    String.valueOf(Objects.requireNonNull(refused.getCause()).getMessage()), refused);
+        } catch (TimeoutException | InterruptedException hung) {
+            throw unusable("its file system does not answer", hung);
+        }
+    }
+
+    /** Adds up its files, with those that these processes have deleted and still hold open. */
+    public CompletableFuture<Reading> measure(Set<Integer> pids) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    Moment began = Moment.now();
+                    return new Reading(
+                            TreeWalk.measure(this, pids),
+                            Space.of(outer),
+                            Moment.now().since(began));
+                },
+                MEASURING);
+    }
+
+    /** Begins to remove it, unless that is under way, and returns how that went once it is over. */
+    public Optional<Removal> pollRemoval() {
+        CompletableFuture<Removal> removal = REMOVALS.computeIfAbsent(
+                outer, path -> CompletableFuture.supplyAsync(() -> TreeWalk.remove(this), REMOVING));
+        if (!removal.isDone()) {
+            return Optional.empty();
+        }
+        REMOVALS.remove(outer);
+        return Optional.of(removal.join());
+    }
+
+    private void make(int owner) {
+        try {
+            Folder.create(outer, 0711, -1);
+            Folder.create(path(), 0700, owner == Self.UID ? -1 : owner);
+        } catch (KernelException refused) {
+            throw new UncheckedIOException(refused.getMessage(), refused);
+        } finally {
+            CREATIONS_PENDING.decrementAndGet();
+        }
+    }
+
+    private IOException unusable(String why, @Nullable Exception cause) {
+        return new IOException(
+                "no scratch folder can be made in " + outer.getParent()
+                        + ", which scratch.root in the site config or TMPDIR names: " + why,
+                cause);
+    }
+}

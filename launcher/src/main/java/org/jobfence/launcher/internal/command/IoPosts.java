@@ -1,0 +1,70 @@
+package org.jobfence.launcher.internal.command;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jobfence.enforcer.internal.io.IoFigures;
+import org.jobfence.enforcer.internal.io.Traffic;
+import org.jobfence.enforcer.internal.job.Job;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.launcher.internal.report.IoReport;
+import org.jobfence.launcher.internal.scheduler.Bulletin;
+import org.jobfence.numa.Bytes;
+
+/** Tells the scheduler of a running job's I/O: soon at first, then ever more rarely, and only if there is news. */
+final class IoPosts {
+    private static final Duration FIRST = Duration.ofSeconds(10);
+    private static final Bytes NEWS = Bytes.mebibytes(4);
+
+    private final Invocation call;
+    private final ScheduledJob scheduled;
+    private final Job job;
+    private final Duration longest;
+    private Traffic posted = Traffic.NONE;
+    private EventLoop.Wait next = EventLoop.Wait.NONE;
+    private boolean cancelled;
+
+    IoPosts(Invocation call, ScheduledJob scheduled, Job job) {
+        this.call = call;
+        this.scheduled = scheduled;
+        this.job = job;
+        longest = scheduled.inquiry().scene().config().scheduler().ioInterval();
+    }
+
+    void begin() {
+        if (!longest.isZero()) {
+            postAfter(FIRST);
+        }
+    }
+
+    void cancel() {
+        cancelled = true;
+        next.cancel();
+    }
+
+    private void postAfter(Duration wanted) {
+        Duration delay = Collections.min(List.of(wanted, longest));
+        // Jobs that began together must not all post together.
+        Duration spread = delay.plusMillis(ThreadLocalRandom.current().nextLong(1 + delay.toMillis() / 5));
+        next = call.after(spread, () -> {
+            IoFigures io = job.entry().standing().io();
+            Traffic total = io.total().orElse(Traffic.NONE);
+            Traffic fresh = total.minus(posted);
+            if (!fresh.read().plus(fresh.written()).exceeds(NEWS)) {
+                postAfter(delay);
+                return;
+            }
+            posted = total;
+            String line = Bulletin.fitForPost(IoReport.line(io));
+            scheduled
+                    .inquiry()
+                    .afresh(call.host().enforcer().machine())
+                    .ask(scene -> scheduled.scheduler().postProgress(scene, scheduled.ticket(), line), reply -> {
+                        if (!cancelled && !reply.missing()) {
+                            postAfter(delay.multipliedBy(2));
+                        }
+                    });
+        });
+    }
+}

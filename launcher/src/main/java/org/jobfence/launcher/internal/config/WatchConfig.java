@@ -1,0 +1,92 @@
+package org.jobfence.launcher.internal.config;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.policy.GuardRule;
+import org.jobfence.enforcer.internal.policy.Rule;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.Numbers;
+import org.jobfence.launcher.internal.request.Policies;
+import org.jobfence.launcher.internal.request.PolicyText;
+import org.jobfence.launcher.internal.request.Sizes;
+import org.jobfence.numa.Bytes;
+
+/**
+ * The part of the site config about what jobs do while they run.
+ *
+ * @param ceiling how far the hard limit moves up under a rule that tolerates over-use, as a multiple
+ * @param ebpf whether root's agent counts I/O by mount
+ */
+public record WatchConfig(
+        Policies policies, double ceiling, boolean observeOnly, List<GuardRule> guards, boolean ebpf) {
+    public static final WatchConfig DEFAULT = new WatchConfig(Policies.NONE, 2, false, List.of(), true);
+
+    private static final double USUAL_MARGIN = 0.05;
+
+    static WatchConfig read(ConfigFile file) throws FenceException {
+        List<GuardRule> guards = new ArrayList<>();
+        for (ConfigFile table : file.tables("disk_guard")) {
+            GuardRule guard = guard(table);
+            if (guards.stream()
+                    .anyMatch(other -> other.path().equals(guard.path()) && other.action() == guard.action())) {
+                throw table.fault("there is a disk_guard with the same mount and action already");
+            }
+            guards.add(guard);
+        }
+        return new WatchConfig(
+                file.lines("policy.rules", typed -> PolicyText.parse(typed, file.origin("policy.rules"), true))
+                        .orElse(Policies.NONE),
+                file.get("policy.ceiling", WatchConfig::ceiling).orElse(DEFAULT.ceiling),
+                file.get("enforcement.observe_only", Numbers::yesOrNo).orElse(false),
+                guards,
+                file.get("io.ebpf", Numbers::yesOrNo).orElse(true));
+    }
+
+    private static GuardRule guard(ConfigFile table) throws FenceException {
+        Optional<Path> mount = table.get("disk_guard.mount", SiteConfig::absoluteFolder);
+        Optional<Double> fill = table.get("disk_guard.fill", WatchConfig::share);
+        Optional<Duration> within = table.get("disk_guard.full_within", Durations::parse);
+        Rule.Action action = table.get("disk_guard.action", typed -> Numbers.choice(Rule.Action.class, typed))
+                .orElse(Rule.Action.NOTIFY);
+        Optional<Double> resume = table.get("disk_guard.resume_below", WatchConfig::share);
+        Bytes quiet = table.get("disk_guard.quiet_rate", Sizes::parseRate).orElse(Bytes.mebibytes(1));
+        table.refuseUnknownKeys();
+        if (mount.isEmpty() || (fill.isEmpty() && within.isEmpty())) {
+            throw table.fault("a disk_guard needs a mount, and fill or full_within");
+        } else if (resume.isPresent() && resume.get() >= fill.orElse(0.0)) {
+            throw table.fault("resume_below must lie below a fill");
+        }
+        double level = fill.orElse(1.0);
+        return new GuardRule(
+                mount.get().toString(),
+                fill,
+                within,
+                action,
+                resume.orElse(Math.max(level / 2, level - USUAL_MARGIN)),
+                quiet.max(Bytes.kibibytes(1)),
+                "the " + table.origin("disk_guard.mount").replace("disk_guard.mount", "disk_guard"));
+    }
+
+    private static double share(String typed) {
+        String text = typed.strip();
+        double percent = Numbers.decimal(text.replaceFirst("%$", ""));
+        if (!text.endsWith("%") && percent <= 1) {
+            throw new IllegalArgumentException("that could be a fraction or a percentage; write one such as \"95%\"");
+        } else if (percent <= 0 || percent > 100) {
+            throw new IllegalArgumentException("it lies above 0% and at most at 100%");
+        }
+        return percent / 100;
+    }
+
+    private static double ceiling(String typed) {
+        double ceiling = Numbers.decimal(typed);
+        if (ceiling <= 1 || ceiling > 1000) {
+            throw new IllegalArgumentException("it lies above 1, to leave room for over-use, and at most at 1000");
+        }
+        return ceiling;
+    }
+}

@@ -1,0 +1,65 @@
+package org.jobfence.launcher.internal.request;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.policy.Rule;
+
+/**
+ * Rules about over-use, as a site has them for Maui, Moab or PBS.
+ *
+ * @param multipliers for each subject, a factor that lowers its soft limit or raises its hard one
+ * @param pbs the $enforce settings that were given, by name
+ */
+public record Policies(List<Policy> policies, Map<Subject, Double> multipliers, Map<PbsSetting, Double> pbs) {
+    public static final Policies NONE = new Policies(List.of(), Map.of(), Map.of());
+
+    /** What a policy is about. A job's tasks share one fence, so the per-job forms mean the same as the others. */
+    public enum Subject {
+        MEM,
+        SWAP,
+        DISK,
+        PROC,
+        CPUTIME,
+        WALLTIME,
+        CPUAVERAGE,
+        CPUBURST
+    }
+
+    /** The settings of PBS's two checks, with its defaults. */
+    public enum PbsSetting {
+        AVERAGE_TRIALPERIOD(120),
+        AVERAGE_CPUFACTOR(1.025),
+        AVERAGE_PERCENT_OVER(50),
+        DELTA_CPUFACTOR(1.05),
+        DELTA_PERCENT_OVER(50),
+        DELTA_WEIGHTUP(0.4),
+        DELTA_WEIGHTDOWN(0.1),
+        MAX_CHECK_POLL(120);
+
+        private final double usual;
+
+        PbsSetting(double usual) {
+            this.usual = usual;
+        }
+    }
+
+    /** What is done at one limit. */
+    public record Step(Rule.When when, Rule.Action action, Duration patience) {
+        public boolean tolerates() {
+            return when != Rule.When.ALWAYS || !action.ends();
+        }
+    }
+
+    /**
+     * One policy.
+     *
+     * @param origin its text, and where that stands
+     */
+    public record Policy(Subject subject, Optional<Step> soft, Step hard, String origin, boolean bySite) {}
+
+    public double get(PbsSetting setting) {
+        return pbs.getOrDefault(setting, setting.usual);
+    }
+}
