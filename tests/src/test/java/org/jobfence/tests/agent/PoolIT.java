@@ -5,6 +5,7 @@ import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
 import static org.jobfence.tests.harness.Machine.V2;
 
+import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Machine.HOST;
 
 import java.util.List;
+import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 

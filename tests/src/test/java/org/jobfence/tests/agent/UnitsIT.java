@@ -5,6 +5,7 @@ import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.SYSTEMD;
 import static org.jobfence.tests.harness.Machine.SYSTEMD_USER;
 
+import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 

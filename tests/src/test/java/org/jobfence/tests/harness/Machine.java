@@ -17,6 +17,7 @@ public enum Machine {
     V2("--cgroup v2 --numa 2 --mem 1536 --swap 512 --disk", "", "cgroup-v2"),
     V1("--cgroup v1 --numa 2 --mem 1536 --swap 512 --disk", "", "cgroup-v1"),
     FOUR_NODES("--cgroup v2 --numa 4 --cpus 16 --mem 1536", "", "cgroup-v2"),
+    NFS("--cgroup v2 --numa 1 --cpus 2 --mem 1024 --disk --nfs", "", "cgroup-v2"),
     HYBRID("--cgroup hybrid --numa 1 --cpus 4 --mem 1024", "", "cgroup-v1"),
     SYSTEMD("--systemd --numa 1 --cpus 4 --mem 1024", "", "cgroup-v2"),
     /** A user with a systemd manager of their own, as on a desktop. */

@@ -207,6 +207,29 @@ class StarterIT {
     }
 
     @On(HOST)
+    void ioIsPostedOnlyWhileThereIsNewsAndAPolicyCanRequeue(Machine machine) {
+        ClusterRun run = ClusterRun.on(machine, """
+                site 'io_interval = "1s"' '[policy]' 'rules = "MEM:ALWAYS:REQUEUE"'
+                start_node_agent
+                lsf_listing '' MEMLIMIT '32 M'
+                stand_in bpost; stand_in brequeue
+                stand_in qstat 'echo "job_number: 7"; echo "hard resource_list: h_rss=32M"'
+                note lsf as_alice env "${lsf_job[@]}" jobfence start \\
+                  sh -c 'head -c 16M /dev/zero >/dev/null; until [ -s bpost.calls ]; do sleep 0.1; done; sleep 2.5; exec hog 64'
+                note grid-engine as_alice env JOB_ID=7 SGE_TASK_ID=undefined jobfence start hog 64
+                """);
+
+        run.assertEnded("lsf", 137, "A policy asks that it be requeued.");
+        assertThat(run.file("bpost.calls").lines())
+                .hasSize(2)
+                .first()
+                .asString()
+                .matches("<-i><1><-d><jobfence: I/O so far: read 16.* wrote 16 MiB.*><7>");
+        assertThat(run.file("brequeue.calls")).isEqualTo("<7>");
+        assertThat(run.status("grid-engine")).isEqualTo(99);
+    }
+
+    @On(HOST)
     void limitPerProcessSparesManySmallOnes(Machine machine) {
         ClusterRun run = ClusterRun.on(machine, """
                 site '[lsf]' 'limit_scope = "process"'
