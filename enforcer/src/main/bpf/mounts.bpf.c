@@ -153,8 +153,10 @@ AFTER(vfs_write) {
     }
 #define COPIES(name, from, to)                                                                                         \
     AFTER(__x64_sys_##name) {                                                                                          \
-        count(file_at((u32)((struct pt_regs *)call[0])->from), 0, READ, (long)call[1]);                                \
-        count(file_at((u32)((struct pt_regs *)call[0])->to), 0, WRITE, (long)call[1]);                                 \
+        struct pt_regs *arguments = (struct pt_regs *)call[0];                                                         \
+        long bytes = (long)call[1];                                                                                    \
+        count(file_at((u32)arguments->from), 0, READ, bytes);                                                          \
+        count(file_at((u32)arguments->to), 0, WRITE, bytes);                                                           \
         return 0;                                                                                                      \
     }
 

@@ -49,6 +49,7 @@ class TotalsIT {
                 $bob jobfence status --json >other.json
                 note attached $alice jobfence attach a -- sh -c 'head -c 8M /dev/zero >/dev/null; sleep 1.5'
                 await eval 'jobfence status | grep -q " 24 MiB  "'
+                await grep -rqs '"io_departed": *{' $JOBFENCE_STATE_DIR
                 note doctor jobfence doctor
                 stop_agent KILL
                 tell a 'head -c 16M /dev/zero >/dev/null'
@@ -89,14 +90,14 @@ class TotalsIT {
         Result result = machine.run("""
                 ln -s /dev/shm link
                 jobfence explain --json --write-limit link=1G --write-limit 2G >plan.json
-                jobfence run --write-limit missing=1G -- touch ran 2>missing || true
+                jobfence run --write-limit missing=1G -- touch ran 2>refusal || true
                 jobfence run --strict --write-limit /dev/shm=1G -- touch ran
                 """);
 
         result.assertRefused("is not enforced, since writes are not counted by mount");
         assertThat(result.json("plan.json").text("/policy/rules/0/mount")).isEqualTo("/dev/shm");
         assertThat(result.json("plan.json").whole("/limits/write_bytes")).isEqualTo(2048 * MIB);
-        assertThat(result.file("missing")).contains("missing: No such file or directory");
+        assertThat(result.file("refusal")).contains("missing: No such file or directory");
     }
 
     @On(HOST)

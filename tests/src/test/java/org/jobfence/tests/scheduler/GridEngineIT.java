@@ -21,8 +21,9 @@ class GridEngineIT {
                 submit fine -pe smp 2 -l h_vmem=200M -S /bin/bash script 'a  b'
                 await accounted fine
                 submit greedy -l mem_free=20M -b y "true; $TOOLS/hog 100 | cat"
+                await accounted greedy
                 submit array -o 'array$TASK_ID.out' -t 1-2 -l h_rss=50M -b y "$TOOLS/hog \\$((SGE_TASK_ID * 40))"
-                await accounted greedy; await accounted array 2
+                await accounted array 2
                 note remote as_alice qrsh -now n -l h_rss=30M "true; $PWD/bin/memory-limit"
                 submit refused -l h_vmem=2G -b y touch ran
                 submit cancelled -b y "setsid sleep 1000 & touch up; sleep 1000"

@@ -31,7 +31,7 @@ class SlurmIT {
                 as_alice scancel $(<cancelled.job)
                 await idle
                 for name in fine greedy array refused step cancelled; do as_alice scontrol show job $(<$name.job) >$name.shown; done
-                sinfo --noheader --format '%t %D' >nodes
+                sinfo --noheader --list-reasons >drained
                 pgrep -c sleep >sleepers || true
                 for node in node1 node2; do on_node $node find /run/jobfence -type f; done >left
                 """);
@@ -58,7 +58,7 @@ class SlurmIT {
         assertThat(run.file("cancelled.shown")).contains("JobState=CANCELLED");
         assertThat(run.reasons("node2")).contains(run.file("greedy.job") + " memory-limit");
         assertThat(run.records("node1")).allMatch(record -> record.whole("/uid") == 61001);
-        assertThat(run.file("nodes")).isEqualTo("idle 2");
+        assertThat(run.file("drained")).isEmpty();
         assertThat(run.file("sleepers")).isEqualTo("0");
         assertThat(run.file("left")).isEmpty();
         assertThat(run.result().has("ran")).isFalse();

@@ -256,7 +256,7 @@ class StarterIT {
                 by_mom() { install -m 600 -o $2 /dev/null $1.out; note $1 daemon pbs_mom "$starter $3 /opt/jobfence/libexec/jobfence-start $4"; }
                 by_mom job alice USER=alice "env -u LD_PRELOAD sh -c 'id; exec hog 64'"
                 by_mom forged bob USER=alice 'touch ran'
-                note socket daemon pbs_mom "$starter USER=alice jobfence start touch ran | cat; exit \\${PIPESTATUS[0]}"
+                note socket daemon pbs_mom "$starter USER=alice jobfence start touch ran 2>&1 | cat; exit \\${PIPESTATUS[0]}"
                 ls theirs >theirs.list
                 """);
 

@@ -25,13 +25,17 @@ public final class IoMeter {
 
     /** What a job's counters start from. */
     public record Origin(
-            ProcessId main, Optional<ProcessId> front, Optional<IoCounters> frontBefore, IoFigures recorded) {}
+            ProcessId main,
+            Optional<ProcessId> front,
+            Optional<IoCounters> frontBefore,
+            IoCounters departed,
+            IoFigures recorded) {}
 
     public IoMeter(Origin origin, Optional<MountProbe.Counter> probe, Optional<BlockController> block) {
         this.probe = probe;
         this.block = block;
         main = origin.main;
-        processes = new ProcessTally(origin.front, origin.frontBefore, main);
+        processes = new ProcessTally(origin.front, origin.frontBefore, origin.departed, main);
         latest = origin.recorded;
         // The probe's counts went with the agent that loaded it.
         beforeAdoption = latest.mounts().orElse(List.of());
@@ -39,6 +43,10 @@ public final class IoMeter {
 
     public IoFigures latest() {
         return latest;
+    }
+
+    public IoCounters departed() {
+        return processes.departed();
     }
 
     public void read(Set<Integer> pids) {

@@ -18,7 +18,7 @@ final class ProcessTally {
     private final ProcessId main;
     private Map<Integer, Seen> seen = Map.of();
     private IoCounters ofFront = IoCounters.NONE;
-    private IoCounters departed = IoCounters.NONE;
+    private IoCounters departed;
     private Optional<IoCounters> total = Optional.empty();
 
     /**
@@ -29,11 +29,12 @@ final class ProcessTally {
     private record Seen(ProcessStat stat, IoCounters counters, IoCounters before) {}
 
     /**
-     * Begins at a job's start.
+     * Begins at a job's start, or where another enforcer left off.
      *
      * @param front the process that waits for the job and its orphans, if there is one
      */
-    ProcessTally(Optional<ProcessId> front, Optional<IoCounters> frontBefore, ProcessId main) {
+    ProcessTally(Optional<ProcessId> front, Optional<IoCounters> frontBefore, IoCounters departed, ProcessId main) {
+        this.departed = departed;
         this.front = front;
         this.frontBefore = frontBefore;
         this.main = main;
@@ -41,6 +42,10 @@ final class ProcessTally {
 
     Optional<IoCounters> total() {
         return total;
+    }
+
+    IoCounters departed() {
+        return departed;
     }
 
     /** Parents are read before their children, so that one which ends in between is missed for now rather than counted twice. */

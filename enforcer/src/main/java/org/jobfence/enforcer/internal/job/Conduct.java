@@ -60,6 +60,7 @@ final class Conduct implements PolicyEngine.Readings {
                         job.main().orElse(entry.holder().front()),
                         job.fence().reaper,
                         standing.ioBefore(),
+                        standing.ioDeparted(),
                         standing.io()),
                 job.mountCounter(),
                 job.fence().block());
@@ -228,8 +229,11 @@ final class Conduct implements PolicyEngine.Readings {
                 .ratedSince(afterGap ? io.latest() : recorded.io(), Moment.now().since(recordedAt));
         afterGap = false;
         recordedAt = Moment.now();
-        if (!rated.equals(recorded.io()) || !scratchPeak().equals(recorded.scratchPeak())) {
-            job.amend(entry -> entry.withStanding(entry.standing().withUse(rated, scratchPeak())));
+        if (!rated.equals(recorded.io())
+                || !io.departed().equals(recorded.ioDeparted())
+                || !scratchPeak().equals(recorded.scratchPeak())) {
+            job.amend(entry -> entry.withStanding(
+                    entry.standing().withUse(rated, scratchPeak()).withDeparted(io.departed())));
         }
     }
 

@@ -15,11 +15,13 @@ import org.jobfence.numa.Bytes;
  * What is known of a running job's conduct, for other commands and for the next enforcer.
  *
  * @param ioBefore what its front had read and written by the job's start
+ * @param ioDeparted what processes moved that have gone without passing their counters on
  * @param io as last recorded
  * @param hold the violation for which it is suspended
  */
 public record Standing(
         Optional<IoCounters> ioBefore,
+        IoCounters ioDeparted,
         IoFigures io,
         Optional<Bytes> scratchPeak,
         List<Violation> violations,
@@ -30,17 +32,23 @@ public record Standing(
     private static final int MOST_VIOLATIONS = 32;
 
     public static Standing of(Optional<IoCounters> ioBefore) {
-        return new Standing(ioBefore, IoFigures.UNKNOWN, Optional.empty(), List.of(), Optional.empty());
+        return new Standing(
+                ioBefore, IoCounters.NONE, IoFigures.UNKNOWN, Optional.empty(), List.of(), Optional.empty());
     }
 
     public Standing withUse(IoFigures latest, Optional<Bytes> peak) {
-        return new Standing(ioBefore, latest, peak, violations, hold);
+        return new Standing(ioBefore, ioDeparted, latest, peak, violations, hold);
+    }
+
+    public Standing withDeparted(IoCounters departed) {
+        return new Standing(ioBefore, departed, io, scratchPeak, violations, hold);
     }
 
     /** Keeps the first ones, and the last. */
     public Standing with(Violation another) {
         return new Standing(
                 ioBefore,
+                ioDeparted,
                 io,
                 scratchPeak,
                 Stream.concat(violations.stream().limit(MOST_VIOLATIONS - 1), Stream.of(another))
@@ -49,12 +57,17 @@ public record Standing(
     }
 
     public Standing withHold(Optional<Violation> changed) {
-        return new Standing(ioBefore, io, scratchPeak, violations, changed);
+        return new Standing(ioBefore, ioDeparted, io, scratchPeak, violations, changed);
     }
 
     JsonObject toJson() {
         return new JsonObject()
                 .put("io_before", ioBefore.map(IoJson::write))
+                .put(
+                        "io_departed",
+                        Optional.of(ioDeparted)
+                                .filter(some -> !some.equals(IoCounters.NONE))
+                                .map(IoJson::write))
                 .put("io", io.total().map(known -> IoJson.write(io)))
                 .put("scratch_peak_bytes", scratchPeak)
                 .put("violations", violations.stream().map(PolicyJson::write).toList())
@@ -64,6 +77,7 @@ public record Standing(
     static Standing read(JsonObject json) {
         return new Standing(
                 json.optionalObject("io_before").map(IoJson::counters),
+                json.optionalObject("io_departed").map(IoJson::counters).orElse(IoCounters.NONE),
                 json.optionalObject("io").map(IoJson::read).orElse(IoFigures.UNKNOWN),
                 json.has("scratch_peak_bytes") ? Optional.of(json.size("scratch_peak_bytes")) : Optional.empty(),
                 json.objects("violations").stream().map(PolicyJson::violation).toList(),

@@ -37,7 +37,7 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         Site site = anywhere.only(wanted);
         // A memory policy could confine the job too, but could never be lifted for a neighbour's sake.
         boolean confinable = site.parents().containsKey(Controller.CPUSET);
-        return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site));
+        return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site, placement));
     }
 
     /** Adds a warning for each rule about one mount, where no probe tells the mounts apart. */
@@ -68,9 +68,11 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         }
     }
 
-    private static Coverage cover(Limits limits, Site site) {
+    private static Coverage cover(Limits limits, Site site, Placement placement) {
         Mechanism memory = site.version(Controller.MEMORY).orElse(Mechanism.POLLING);
         Mechanism cpuset = site.version(Controller.CPUSET).orElse(Mechanism.AFFINITY);
+        // A job that was squeezed onto a full node asked for cores and has none.
+        boolean pinned = !placement.cpus().isEmpty();
         Map<String, Mechanism> heldBy = new LinkedHashMap<>();
         BiConsumer<Resource<?>, Mechanism> hold = (resource, mechanism) -> {
             if (limits.has(resource)) {
@@ -95,7 +97,7 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
                     + (site.version(Controller.IO).isPresent() ? " on NFS or for buffered writes" : ""));
             missing.add(Controller.FREEZER.kernelName());
         }
-        if (Pinning.isAskedIn(limits) && !cpuset.isCgroup()) {
+        if (pinned && !cpuset.isCgroup()) {
             shortfalls.add("the job could widen its own pinning");
             missing.add(Controller.CPUSET.kernelName());
         }
