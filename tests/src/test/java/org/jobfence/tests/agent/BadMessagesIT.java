@@ -26,6 +26,8 @@ class BadMessagesIT {
     void eachBadMessageIsRefusedWhileOthersAreServed(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 start_agent
+                # The JVM opens a socket of its own when it writes the first record.
+                jobfence run -- true; await test -s $JOBFENCE_STATE_DIR/accounting.jsonl
                 hold a "$bob" --mem 64M
                 sockets() { find /proc/$agent/fd -lname 'socket:*' | wc -l; }
                 before=$(sockets)

@@ -12,11 +12,11 @@ class SlurmIT {
     @On(HOST)
     void ordinaryUsersJobsAreFencedAndTheReasonShowsInSlurm(Machine machine) {
         ClusterRun run = ClusterRun.on(machine, """
-                printf '%s\\n' '[caps]' 'mem = "1G"' >/etc/jobfence/jobfence.toml
+                printf '%s\\n' '[caps]' 'mem = "1G"' '[defaults]' 'scratch = "10M"' >/etc/jobfence/jobfence.toml
                 start_slurm
                 submit() { as_alice sbatch --parsable -o $1.out "${@:2}" >$1.job; }
                 idle() { [[ ! $(squeue --noheader) ]]; }
-                submit fine -w node1 -c 2 --mem=64M --wrap 'memory-limit; nproc; echo $JOBFENCE_JOB_ID'
+                submit fine -w node1 -c 2 --mem=64M --wrap 'memory-limit; nproc; echo $JOBFENCE_JOB_ID; stat -c %u:%a $TMPDIR'
                 submit greedy -w node2 --mem=32M --comment='it'\\''s "mine" $(touch ran)' -J $'a\\nb' --wrap 'exec hog 100'
                 submit array -o array%a.out -a 1-2 -w node2 --mem=50M --wrap 'exec hog $((SLURM_ARRAY_TASK_ID * 40))'
                 submit refused -w node1 --mem=1500M --wrap 'touch ran'
@@ -36,7 +36,7 @@ class SlurmIT {
                 for node in node1 node2; do on_node $node find /run/jobfence -type f; done >left
                 """);
 
-        assertThat(run.output("fine").lines()).containsExactly("" + 64 * MIB, "2", run.file("fine.job"));
+        assertThat(run.output("fine").lines()).containsExactly("" + 64 * MIB, "2", run.file("fine.job"), "61001:700");
         assertThat(run.file("fine.shown")).contains("JobState=COMPLETED").doesNotContain("jobfence:");
         assertThat(run.output("greedy"))
                 .contains("killed at its 32 MiB memory limit, which came from Slurm's --mem=32M", "--mem=64M");

@@ -194,6 +194,7 @@ final class PrologCommand implements Command {
         if (scheduled.ticket().part() == Ticket.Part.TASK_SCRIPT) {
             call.front()
                     .print("export " + JobVariables.JOB_ID + "=" + entry.key().id() + "\n");
+            entry.scratch().ifPresent(scratch -> call.front().print("export TMPDIR=" + scratch.path() + "\n"));
         }
         call.front().exit(0);
     }

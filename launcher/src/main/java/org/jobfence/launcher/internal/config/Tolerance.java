@@ -196,7 +196,10 @@ final class Tolerance {
                 for (Resource<?> way : Pinning.askedIn(limits)) {
                     limits = limits.without(way);
                 }
-                raise(Resource.CPU_QUOTA, new CpuQuota(Math.min(ceiling.value(), 65_536)), ceiling.origin());
+                raise(
+                        Resource.CPU_QUOTA,
+                        new CpuQuota(Math.min(Math.round(100 * ceiling.value()) / 100.0, 65_536)),
+                        ceiling.origin());
             }
         }
     }

@@ -75,9 +75,15 @@ public final class PolicyText {
                         CANCEL,
                         word.toLowerCase(Locale.ROOT) + " (" + source + ")",
                         bySite));
+            } else if (word.matches("!CPU(AVERAGE|BURST)")) {
+                policies.removeIf(policy -> word.equals("!" + policy.subject()));
+            } else if (word.equals("ENFORCE")
+                    && Objects.toString(words.peek(), "").matches("!?(COMPLEX)?MEM")) {
+                // PBS's switch for the plain memory limit, which always holds here. It is not Maui's MEM.
+                words.remove();
             } else if (multiplying) {
                 Stream.of(word.split(",", -1)).forEach(this::multiplier);
-            } else if (!word.equals("ENFORCE") && !word.matches("!CPU(AVERAGE|BURST)")) {
+            } else if (!word.equals("ENFORCE")) {
                 // A comma parts soft from hard, unless a resource follows it.
                 Stream.of(word.split(",(?=(?:JOB|MINJOB)?(?:MEM|SWAP|DISK|PROC|CPUTIME|WALLTIME|NETWORK)\\b)", -1))
                         .forEach(this::policy);
