@@ -5,6 +5,7 @@ mkdir -m 777 bin
 users_path=$PWD/bin:$users_path
 
 # site LINE...: writes the site config. Keys that come before any table belong to [scheduler].
+# shellcheck disable=SC2120 # test scripts pass the lines
 site() { printf '%s\n' '[scheduler]' "path = \"$PWD/bin\"" "$@" >/etc/jobfence/jobfence.toml; }
 site
 
