@@ -136,7 +136,8 @@ public final class DiskGuard implements AutoCloseable {
         named.retainAll(alarmed ? rates.keySet() : Set.<Conduct>of());
         alarm.ifPresent(why -> act(rates, why));
         for (Conduct job : enforcer.conducts()) {
-            if (rule.action() == Rule.Action.SUSPEND
+            if (!alarmed
+                    && rule.action() == Rule.Action.SUSPEND
                     && heldFor(job).equals(Optional.of(rule.path()))
                     && rule.hasRoomFor(job.sanctions().hold().orElseThrow().measured(), space)) {
                 job.sanctions().release(rule.path() + " has room again");

@@ -68,7 +68,11 @@ public record Standing(
                         Optional.of(ioDeparted)
                                 .filter(some -> !some.equals(IoCounters.NONE))
                                 .map(IoJson::write))
-                .put("io", io.total().map(known -> IoJson.write(io)))
+                .put(
+                        "io",
+                        Optional.of(io)
+                                .filter(known -> !known.equals(IoFigures.UNKNOWN))
+                                .map(IoJson::write))
                 .put("scratch_peak_bytes", scratchPeak)
                 .put("violations", violations.stream().map(PolicyJson::write).toList())
                 .put("hold", hold.map(PolicyJson::write));

@@ -39,9 +39,12 @@ public record GuardRule(
                 : Optional.empty();
     }
 
-    /** Tells whether a job that was writing so many bytes a second may go on, without at once being stopped again. */
+    /**
+     * Tells whether a job that was writing so many bytes a second may go on, without at once being stopped again. Half of
+     * the file system is always enough, since for a fast job even all of it may not last.
+     */
     public boolean hasRoomFor(double rate, Space space) {
-        return (fill.isEmpty() || space.fill() < resumeBelow) && !lastsLessThan(space, rate, 2);
+        return (fill.isEmpty() || space.fill() < resumeBelow) && (space.fill() < 0.5 || !lastsLessThan(space, rate, 2));
     }
 
     /** Returns what can be written before the rule could apply, or the file system is full. */

@@ -34,7 +34,11 @@ public final class PolicyEngine {
      */
     public PolicyEngine(List<Rule> rules, List<Violation> earlier) {
         this.rules = rules;
-        earlier.forEach(violation -> fired.add(violation.rule()));
+        // A job that is still there was not ended, whatever was recorded.
+        earlier.stream()
+                .filter(violation ->
+                        !violation.enforced() || !violation.rule().action().ends())
+                .forEach(violation -> fired.add(violation.rule()));
     }
 
     public List<Rule> rules() {
@@ -49,10 +53,12 @@ public final class PolicyEngine {
     public List<Violation> step(Duration now, Readings readings) {
         List<Violation> broken = new ArrayList<>();
         for (Rule rule : rules) {
-            Optional<Double> over = readings.of(rule.threshold())
-                    .filter(value -> value > rule.threshold().value());
+            Optional<Double> reading = readings.of(rule.threshold());
+            Optional<Double> over =
+                    reading.filter(value -> value > rule.threshold().value());
             if (over.isEmpty()) {
-                if (overLastTime.remove(rule) && rule.action() == Rule.Action.SUSPEND) {
+                overLastTime.remove(rule);
+                if (reading.isPresent() && rule.action() == Rule.Action.SUSPEND) {
                     fired.remove(rule);
                 }
                 continue;

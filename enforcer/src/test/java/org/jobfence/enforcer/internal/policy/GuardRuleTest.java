@@ -47,6 +47,12 @@ class GuardRuleTest {
     }
 
     @Test
+    void halfOfTheFileSystemIsRoomEnoughAtAnyRate() {
+        assertThat(BY_TIME.hasRoomFor(1e9, used(500))).isFalse();
+        assertThat(BY_TIME.hasRoomFor(1e9, used(499))).isTrue();
+    }
+
+    @Test
     void headroomReachesToTheFillLevelOrElseToTheEnd() {
         assertThat(BY_FILL.headroom(used(400))).isEqualTo(new Bytes(500));
         assertThat(BY_FILL.headroom(used(950))).isEqualTo(Bytes.ZERO);

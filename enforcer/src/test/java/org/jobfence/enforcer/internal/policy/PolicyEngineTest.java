@@ -30,6 +30,21 @@ class PolicyEngineTest {
     }
 
     @Test
+    void theNextEnforcerSuspendsInALaterEpisode() {
+        Rule rule = rule(Rule.When.ALWAYS, 0, Rule.Action.SUSPEND);
+        PolicyEngine next = new PolicyEngine(List.of(rule), step(engine(rule), 1, 3));
+        assertThat(step(next, 2, 1)).isEmpty();
+        assertThat(step(next, 3, 3)).hasSize(1);
+    }
+
+    @Test
+    void theNextEnforcerEndsAJobWhoseCancellationWasOnlyRecorded() {
+        Rule rule = Rule.limit(TWO_CPUS);
+        PolicyEngine next = new PolicyEngine(List.of(rule), step(engine(rule), 1, 3));
+        assertThat(step(next, 2, 3)).hasSize(1);
+    }
+
+    @Test
     void whatIsNotMeasuredBreaksNoRule() {
         PolicyEngine engine = engine(Rule.limit(TWO_CPUS));
         assertThat(engine.step(Duration.ofHours(1), new Seen(Optional.empty(), Optional.of(Measure.CPUS))))

@@ -22,6 +22,7 @@ final class IoPosts {
     private final Job job;
     private final Duration longest;
     private Traffic posted = Traffic.NONE;
+    private boolean postedRate;
     private EventLoop.Wait next = EventLoop.Wait.NONE;
     private boolean cancelled;
 
@@ -51,11 +52,14 @@ final class IoPosts {
             IoFigures io = job.entry().standing().io();
             Traffic total = io.total().orElse(Traffic.NONE);
             Traffic fresh = total.minus(posted);
-            if (!fresh.read().plus(fresh.written()).exceeds(NEWS)) {
+            // The scheduler would show the last rate for ever.
+            boolean cameToRest = postedRate && io.rate().isNone();
+            if (!cameToRest && !fresh.read().plus(fresh.written()).exceeds(NEWS)) {
                 postAfter(delay);
                 return;
             }
             posted = total;
+            postedRate = !io.rate().isNone();
             String line = Bulletin.fitForPost(IoReport.line(io));
             scheduled
                     .inquiry()

@@ -57,6 +57,8 @@ public record WatchConfig(
         table.refuseUnknownKeys();
         if (mount.isEmpty() || (fill.isEmpty() && within.isEmpty())) {
             throw table.fault("a disk_guard needs a mount, and fill or full_within");
+        } else if (within.filter(Duration::isZero).isPresent()) {
+            throw table.fault("full_within must be above zero");
         } else if (resume.isPresent() && resume.get() >= fill.orElse(0.0)) {
             throw table.fault("resume_below must lie below a fill");
         }

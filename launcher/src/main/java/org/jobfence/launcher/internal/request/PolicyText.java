@@ -51,10 +51,11 @@ public final class PolicyText {
     }
 
     private void line(String line) {
-        String bare = line.replaceFirst("#.*", "")
+        String bare = line.replaceFirst("(?s)#.*", "")
                 .toUpperCase(Locale.ROOT)
                 .replaceAll("\\s++", " ")
                 .replaceAll(" ?([:,]) ?", "$1")
+                .replaceAll(",(?=!?CPU(AVERAGE|BURST))|(?<=CPUAVERAGE|CPUBURST),", " ")
                 .strip();
         Deque<String> words = new ArrayDeque<>(List.of(bare.split("[ =;]+", -1)));
         words.removeIf(String::isEmpty);
@@ -85,7 +86,8 @@ public final class PolicyText {
                 Stream.of(word.split(",", -1)).forEach(this::multiplier);
             } else if (!word.equals("ENFORCE")) {
                 // A comma parts soft from hard, unless a resource follows it.
-                Stream.of(word.split(",(?=(?:JOB|MINJOB)?(?:MEM|SWAP|DISK|PROC|CPUTIME|WALLTIME|NETWORK)\\b)", -1))
+                Stream.of(word.split(
+                                ",(?=(?:JOB|MINJOB)?(?:MEM(?:ORY)?|SWAP|DISK|PROCS?|CPUTIME|WALLTIME|NETWORK)\\b)", -1))
                         .forEach(this::policy);
             }
         }

@@ -78,6 +78,7 @@ class WatchConfigTest {
                 "[[disk_guard]]~mount = '/a'~fil = 90|line 3: unknown key disk_guard.fil; the nearest known one is disk_guard.fill",
                 "[[disk_guard]]~mount = '/a'~fill = 90~resume_below = 90|resume_below must lie below a fill",
                 "[[disk_guard]]~mount = '/a'~full_within = 60~resume_below = 50|resume_below must lie below a fill",
+                "[[disk_guard]]~mount = '/a'~full_within = 0|full_within must be above zero",
                 "disk_guard = '/a'|write each under a heading [[disk_guard]]",
                 "policy.ceiling = 1|it lies above 1",
                 "[policy]~rules = 'MEM:ALWAYS:MIGRATE'|line 2: policy.rules = MEM:ALWAYS:MIGRATE: jobfence cannot MIGRATE"

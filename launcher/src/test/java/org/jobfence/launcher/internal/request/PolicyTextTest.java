@@ -55,6 +55,13 @@ class PolicyTextTest {
         });
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"MEM:ALWAYS:CANCEL,PROCS:ALWAYS:CANCEL", "cpuaverage, cpuburst", "DISK,MEMORY # off\u2028PROC"})
+    void aCommaPartsEverySubjectAndACommentReachesToTheEndOfItsLine(String line) {
+        assertThat(parse(line).policies()).hasSize(2);
+    }
+
     @Test
     void aPairIsSoftThenHardAndASingleValueServesBoth() {
         Policies.Policy policy = parse("MEM:EXTENDEDVIOLATION:NOTIFY,CANCEL:1:00,5:00")
