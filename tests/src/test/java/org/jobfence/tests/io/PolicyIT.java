@@ -89,7 +89,7 @@ class PolicyIT {
                 "cpuburst delta_percent_over=1 max_check_poll=1"
             })
     void cpuOveruseEndsTheJob(String policy) {
-        Result result = HOST.run("jobfence run --cpu-quota 0.05 --policy '" + policy
+        Result result = HOST.run("jobfence run --time 1m --cpu-quota 0.05 --policy '" + policy
                 + "' --report report.json -- sh -c 'while :; do :; done'");
 
         assertThat(result.assertEnded(143, "cpu-overuse").number("/limits/cpu_quota"))

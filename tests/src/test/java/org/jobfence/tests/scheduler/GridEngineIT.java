@@ -7,7 +7,7 @@ import static org.jobfence.tests.harness.Machine.HOST;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 
-/** Debian's Grid Engine, with the shipped config. */
+/** Debian's Grid Engine, with the shipped config, and then with the optional prolog and epilog. */
 class GridEngineIT {
     @On(HOST)
     void ordinaryUsersJobsAreFencedAndTheReasonShowsInGridEngine(Machine machine) {
@@ -22,9 +22,10 @@ class GridEngineIT {
                 await accounted fine
                 submit greedy -l mem_free=20M -b y "true; $TOOLS/hog 100 | cat"
                 await accounted greedy
+                note remote as_alice timeout -k 1 60 qrsh -now n -l h_rss=30M "true; $PWD/bin/memory-limit"
+                for script in prolog epilog; do qconf -mattr queue $script root@/opt/jobfence/libexec/jobfence-$script all.q >>qconf.log; done
                 submit array -o 'array$TASK_ID.out' -t 1-2 -l h_rss=50M -b y "$TOOLS/hog \\$((SGE_TASK_ID * 40))"
                 await accounted array 2
-                note remote as_alice qrsh -now n -l h_rss=30M "true; $PWD/bin/memory-limit"
                 submit refused -l h_vmem=2G -b y touch ran
                 submit cancelled -b y "setsid sleep 1000 & touch up; sleep 1000"
                 await test -e up
