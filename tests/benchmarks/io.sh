@@ -40,6 +40,7 @@ done >"$GUEST_OUT/rates"
   start_agent
   echo "The agent has $(<"$GUEST_OUT/with") MiB resident with libbpf and the probe, and $(resident_mib "$agent") without."
 )
+mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 bpftrace -B line -e 'BEGIN { printf("attached\n") }
   kretfunc:vfs_read, kretfunc:vfs_write { @[cgroup] = sum(retval) }' >"$GUEST_OUT/bpftrace" &
 await grep -q attached "$GUEST_OUT/bpftrace"

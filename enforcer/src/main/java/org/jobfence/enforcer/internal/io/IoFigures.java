@@ -29,6 +29,10 @@ public record IoFigures(
                 .or(() -> calls);
     }
 
+    public boolean isKnown() {
+        return total().isPresent() || storage.isPresent() || devices.isPresent();
+    }
+
     public Optional<Bytes> writtenTo(Predicate<Flow> mount) {
         return mounts.map(flows ->
                 flows.stream().filter(mount).map(flow -> flow.total().written()).reduce(Bytes.ZERO, Bytes::plus));

@@ -60,19 +60,17 @@ public record Standing(
         return new Standing(ioBefore, ioDeparted, io, scratchPeak, violations, changed);
     }
 
+    /** On the path of every start, where the first call of a record's {@code equals} would cost 20 ms. */
     JsonObject toJson() {
         return new JsonObject()
                 .put("io_before", ioBefore.map(IoJson::write))
                 .put(
                         "io_departed",
                         Optional.of(ioDeparted)
-                                .filter(some -> !some.equals(IoCounters.NONE))
+                                .filter(some -> !some.calls().isNone()
+                                        || !some.storage().isNone())
                                 .map(IoJson::write))
-                .put(
-                        "io",
-                        Optional.of(io)
-                                .filter(known -> !known.equals(IoFigures.UNKNOWN))
-                                .map(IoJson::write))
+                .put("io", Optional.of(io).filter(IoFigures::isKnown).map(IoJson::write))
                 .put("scratch_peak_bytes", scratchPeak)
                 .put("violations", violations.stream().map(PolicyJson::write).toList())
                 .put("hold", hold.map(PolicyJson::write));
