@@ -214,17 +214,18 @@ class StarterIT {
                 lsf_listing '' MEMLIMIT '32 M'
                 stand_in bpost; stand_in brequeue
                 stand_in qstat 'echo "job_number: 7"; echo "hard resource_list: h_rss=32M"'
-                note lsf as_alice env "${lsf_job[@]}" jobfence start \\
-                  sh -c 'head -c 16M /dev/zero >/dev/null; until [ -s bpost.calls ]; do sleep 0.1; done; sleep 2.5; exec hog 64'
+                mkfifo -m 666 go
+                { await grep -qs 'wrote 16 MiB>' bpost.calls || true; sleep 2.5; echo >go; } &
+                note lsf as_alice env "${lsf_job[@]}" jobfence start sh -c 'head -c 16M /dev/zero >/dev/null; read line <go; exec hog 64'
+                rm go
                 note grid-engine as_alice env JOB_ID=7 SGE_TASK_ID=undefined jobfence start hog 64
                 """);
 
         run.assertEnded("lsf", 137, "A policy asks that it be requeued.");
-        assertThat(run.file("bpost.calls").lines())
-                .hasSize(2)
-                .first()
-                .asString()
-                .matches("<-i><1><-d><jobfence: I/O so far: read 16.* wrote 16 MiB.*><7>");
+        // The first post has a rate only if the job was still writing at the last sample.
+        assertThat(run.file("bpost.calls"))
+                .matches("(<-i><1><-d><jobfence: I/O so far: read .*/s><7>\n)?"
+                        + "<-i><1><-d><jobfence: I/O so far: read 16.* wrote 16 MiB><7>\n<-d><TERM_MEMLIMIT.*");
         assertThat(run.file("brequeue.calls")).isEqualTo("<7>");
         assertThat(run.status("grid-engine")).isEqualTo(99);
     }
