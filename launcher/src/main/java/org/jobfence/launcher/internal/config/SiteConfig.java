@@ -32,7 +32,8 @@ public record SiteConfig(
         Rules rules,
         AgentConfig agent,
         SchedulerConfig scheduler,
-        WatchConfig watch) {
+        WatchConfig watch,
+        HealthConfig health) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT = new SiteConfig(
@@ -44,7 +45,8 @@ public record SiteConfig(
             Rules.DEFAULT,
             AgentConfig.DEFAULT,
             SchedulerConfig.DEFAULT,
-            WatchConfig.DEFAULT);
+            WatchConfig.DEFAULT,
+            HealthConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -86,7 +88,8 @@ public record SiteConfig(
                 rules(file),
                 AgentConfig.read(file),
                 SchedulerConfig.read(file),
-                WatchConfig.read(file));
+                WatchConfig.read(file),
+                HealthConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;
