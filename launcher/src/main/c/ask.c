@@ -1,9 +1,11 @@
-/* Reading a file or running a command for the enforcer. A child does either, so that both end on time. */
+/* Finding things out for the enforcer. A child reads a file or runs a command, so that both end on time. */
 #include "front.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,7 +33,7 @@ static _Noreturn void carry_out(int verb, struct frame *order, int output) {
     if (verb == READ_FILE) copy_file(take_string(order));
     if (!take_number(order) && (clearenv() || chdir("/"))) _exit(126);
     char **argv = take_strings(order);
-    for (char **variables = take_strings(order); *variables; variables++) putenv(*variables);
+    set_variables(take_strings(order));
     if (argv[0]) execvp(argv[0], argv);
     _exit(errno == ENOENT || errno == EACCES ? 127 : 126);
 }
@@ -70,5 +72,19 @@ void answer(int verb, struct frame *order, int socket) {
     }
     put_number(&frame, (uint32_t)error);
     put_number(&frame, (uint32_t)status);
+    send_frame(socket, &frame);
+}
+
+/* Answers with each path free of links, or an empty string where there is none. */
+void resolve(struct frame *order, int socket) {
+    struct frame frame = new_frame(ANSWER);
+    char **paths = take_strings(order), real[PATH_MAX];
+    for (char **path = paths; *path; path++) {
+        if (!realpath(*path, real)) *real = 0;
+        put_bytes(&frame, real, strlen(real) + 1);
+    }
+    free(paths);
+    put_number(&frame, 0);
+    put_number(&frame, 0);
     send_frame(socket, &frame);
 }

@@ -10,9 +10,21 @@
 #include <sys/types.h>
 
 enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125, REFUSAL = -1 };
-enum { MAX_ANSWER = 4 << 20, SERVES_SCHEDULERS = 1 };
+enum { MAX_ANSWER = 4 << 20, SERVES_SCHEDULERS = 1, ISOLATES = 2 };
 enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED, ANSWER };
-enum verb { PRINT = 1, PREPARE_FILE, WRITE_FILE, HOLD, RELEASE, EXIT, GO_PRIVATE, READ_FILE, RUN_COMMAND };
+enum verb {
+    PRINT = 1,
+    PREPARE_FILE,
+    WRITE_FILE,
+    HOLD,
+    RELEASE,
+    EXIT,
+    GO_PRIVATE,
+    READ_FILE,
+    RUN_COMMAND,
+    RESOLVE,
+    ISOLATE
+};
 
 struct frame {
     unsigned char *data;
@@ -23,7 +35,8 @@ struct frame {
 struct job {
     pid_t pid;
     int gate; /* the job waits for a byte here, and answers with errno if exec fails */
-    bool released, ended, forward_signals;
+    bool released, ended, forward_signals, sandboxed;
+    struct frame isolation; /* the order, if there was one */
     int status, exec_errno;
     uint64_t reaped_cpu_micros;
     int64_t ended_at_millis;
@@ -43,6 +56,7 @@ void take_default_action(int signal_number);
 int64_t clock_millis(void);
 int above_stdio(int descriptor);
 void close_all_but(const int *kept, size_t count);
+void set_variables(char **assignments);
 int write_all(int descriptor, const void *data, size_t size);
 
 /* wire.c */
@@ -77,6 +91,16 @@ void send_ending(const struct job *job, int socket);
 
 /* ask.c */
 void answer(int verb, struct frame *order, int socket);
+void resolve(struct frame *order, int socket);
+
+/* namespace.c */
+int change_view(struct frame *order);
+
+/* sandbox.c */
+_Noreturn void become_bubblewrap(struct frame *isolation, int gate, char **argv);
+void signal_sandbox(const struct job *job, int number, bool whole_group);
+void take_sandbox_ending(struct job *job);
+_Noreturn void become_sandbox_init(char **argv);
 
 /* files.c */
 extern int prepared_stream;

@@ -42,21 +42,28 @@ static bool change_user(struct frame *order) {
     return groups && !setgroups(count - 2, groups) && !setgid(gid) && !setuid(uid);
 }
 
-static _Noreturn void become_job(struct frame *order, int socket, int gate) {
+static _Noreturn void become_job(struct job *job, struct frame *order, int socket, int gate) {
     int join_error = 0, policy_error = set_memory_policy(order);
     char **argv = take_strings(order), **variables = take_strings(order), go;
-    for (; *variables; variables++) putenv(*variables);
     for (int i = 0; i < order->descriptor_count; i++) {
         if (!join_error) join_error = write_all(order->descriptors[i], "0", 1);
         close(order->descriptors[i]);
     }
+    int view_error = job->isolation.data ? change_view(&job->isolation) : 0;
+    if (job->sandboxed && !view_error) {
+        clearenv();
+        set_variables(take_strings(&job->isolation));
+    }
+    set_variables(variables);
     /* Sent by the job itself, so that the kernel vouches for its pid. */
     struct frame held = new_frame(HELD);
     put_number(&held, (uint32_t)join_error);
     put_number(&held, (uint32_t)policy_error);
+    put_number(&held, (uint32_t)view_error);
     send_frame(socket, &held);
     close(socket);
-    if (read(gate, &go, 1) != 1 || join_error || !argv[0]) _exit(EXIT_REFUSED);
+    if (read(gate, &go, 1) != 1 || join_error || view_error || !argv[0]) _exit(EXIT_REFUSED);
+    if (job->sandboxed) become_bubblewrap(&job->isolation, gate, argv);
     /* An enforcer from before schedulers ends its order here. */
     bool plain = order->at == order->size;
     const char *program = plain ? argv[0] : take_string(order);
@@ -81,7 +88,7 @@ int hold_job(struct job *job, struct frame *order, int socket) {
         close(job->gate);
         sigaction(SIGCHLD, &callers_child_action, NULL);
         sigprocmask(SIG_SETMASK, &callers_mask, NULL);
-        become_job(order, socket, gate[1]);
+        become_job(job, order, socket, gate[1]);
     }
     close(gate[1]);
     return signals;
@@ -125,7 +132,10 @@ static void reap(struct job *job, struct enforcer *enforcer) {
             job->ended = true;
             job->ended_at_millis = clock_millis();
             job->status = status;
-            if (recv(job->gate, &job->exec_errno, sizeof(int), MSG_DONTWAIT) != sizeof(int)) job->exec_errno = 0;
+            if (job->sandboxed)
+                take_sandbox_ending(job);
+            else if (recv(job->gate, &job->exec_errno, sizeof(int), MSG_DONTWAIT) != sizeof(int))
+                job->exec_errno = 0;
             send_ending(job, enforcer->socket);
         }
     }
@@ -137,14 +147,16 @@ static bool is_for_job(const struct signalfd_siginfo *info, const struct job *jo
     if (from_process ? (pid_t)info->ssi_pid == getpid() : info->ssi_signo == SIGCHLD) return false;
     if (!job->released) return true; /* it may have come just before the fork */
     bool hangup = (info->ssi_signo == SIGHUP || info->ssi_signo == SIGCONT) && getsid(0) == getpid();
-    return job->forward_signals && (from_process || hangup);
+    return job->forward_signals && (from_process || hangup || job->sandboxed);
 }
 
 void handle_signals(int signals, struct job *job, struct enforcer *enforcer) {
     struct signalfd_siginfo info;
     while (read(signals, &info, sizeof info) == sizeof info) {
         if (job->ended || !is_for_job(&info, job)) continue;
-        if (info.ssi_code == SI_QUEUE)
+        if (job->sandboxed && job->released)
+            signal_sandbox(job, (int)info.ssi_signo, info.ssi_code > 0);
+        else if (info.ssi_code == SI_QUEUE)
             sigqueue(job->pid, (int)info.ssi_signo, (union sigval){.sival_ptr = (void *)(uintptr_t)info.ssi_ptr});
         else
             kill(job->pid, (int)info.ssi_signo);

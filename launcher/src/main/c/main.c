@@ -27,7 +27,7 @@ static void greet(struct enforcer reached) {
     put_number(&hello, job.released);
     put_strings(&hello, arguments);
     put_strings(&hello, environ);
-    put_number(&hello, SERVES_SCHEDULERS);
+    put_number(&hello, SERVES_SCHEDULERS | ISOLATES);
     send_frame(enforcer.socket, &hello);
     if (job.ended) send_ending(&job, enforcer.socket);
 }
@@ -81,6 +81,12 @@ static void obey(int verb, struct frame *order) {
         send_number(enforcer.socket, DONE, (uint32_t)error);
     } else if (verb == READ_FILE || verb == RUN_COMMAND) {
         answer(verb, order, enforcer.socket);
+    } else if (verb == RESOLVE) {
+        resolve(order, enforcer.socket);
+    } else if (verb == ISOLATE && !job.pid) {
+        job.sandboxed = take_number(order);
+        job.isolation = *order;
+        *order = (struct frame){0};
     } else if (verb == HOLD && !job.pid) {
         signals = hold_job(&job, order, enforcer.socket);
     } else if (verb == RELEASE && job.pid && !job.released) {
@@ -174,6 +180,7 @@ static bool spell_out_scheduler_command(int count) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && getpid() == 1 && !strcmp(basename(argv[0]), "jobfence-init")) become_sandbox_init(argv + 1);
     arguments = argv;
     bool for_scheduler = argc > 0 && spell_out_scheduler_command(argc);
     if (argc > 1 && !strcasecmp(arguments[1], "agent")) become_agent(argv + 2);

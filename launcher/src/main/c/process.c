@@ -71,6 +71,10 @@ void close_all_but(const int *kept, size_t count) {
     closedir(open);
 }
 
+void set_variables(char **assignments) {
+    for (; *assignments; assignments++) putenv(*assignments);
+}
+
 /* Returns errno, or 0. */
 int write_all(int descriptor, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {

@@ -4,11 +4,17 @@ import java.io.IOException;
 import java.util.OptionalLong;
 import org.jobfence.enforcer.internal.control.PidsController;
 
-/** The pids controller, whose files are the same on both versions. */
-public record CgroupPids(CgroupDir dir, Settings settings) implements PidsController {
+/**
+ * The pids controller, whose files are the same on both versions.
+ *
+ * @param helpers processes in the cgroup that are not the job's, and so do not count
+ */
+public record CgroupPids(CgroupDir dir, Settings settings, int helpers) implements PidsController {
+    private static final int KERNELS_MOST = 4 << 20;
+
     @Override
     public boolean limit(int tasks) throws IOException {
-        settings.set(dir, "pids.max", tasks);
+        settings.set(dir, "pids.max", Math.min(tasks + helpers, KERNELS_MOST));
         return true;
     }
 
@@ -25,7 +31,8 @@ public record CgroupPids(CgroupDir dir, Settings settings) implements PidsContro
     @Override
     public OptionalLong threads() {
         OptionalLong peak = dir.number("pids.peak");
-        return peak.isPresent() ? peak : dir.number("pids.current");
+        OptionalLong all = peak.isPresent() ? peak : dir.number("pids.current");
+        return all.isPresent() ? OptionalLong.of(Math.max(0, all.getAsLong() - helpers)) : all;
     }
 
     private static long refusedIn(CgroupDir cgroup) {

@@ -15,12 +15,16 @@ import org.jobfence.numa.Bytes;
 
 /** Reads one job's I/O from every source that it has. */
 public final class IoMeter {
+    // A sandbox's own mounts show only to the processes inside it.
+    private static final int VIEWS_TRIED = 4;
+
     private final ProcessTally processes;
     private final Optional<MountProbe.Counter> probe;
     private final Optional<BlockController> block;
     private final List<Flow> beforeAdoption;
     private final ProcessId main;
     private final Map<Long, Optional<MountTable.Mount>> mounts = new HashMap<>();
+    private Set<Integer> pids = Set.of();
     private IoFigures latest;
 
     /** What a job's counters start from. */
@@ -49,7 +53,8 @@ public final class IoMeter {
         return processes.departed();
     }
 
-    public void read(Set<Integer> pids) {
+    public void read(Set<Integer> living) {
+        pids = living;
         processes.read(pids);
         Optional<IoCounters> counters = processes.total();
         latest = new IoFigures(
@@ -91,9 +96,11 @@ public final class IoMeter {
         String device = (number >>> 20) + ":" + (number & 0xfffff);
         return mounts.computeIfAbsent(
                         place,
-                        unknown -> MountTable.of(main.pid())
-                                .find((int) place, device)
-                                .or(() -> MountTable.of(Self.PROCESS.pid()).find((int) place, device)))
+                        unknown -> Stream.concat(
+                                        Stream.of(main.pid(), Self.PROCESS.pid()),
+                                        pids.stream().limit(VIEWS_TRIED))
+                                .flatMap(pid -> MountTable.of(pid).find((int) place, device).stream())
+                                .findFirst())
                 .map(mount -> Flow.of(mount.point(), mount.type(), device, traffic))
                 .orElse(Flow.of(place == 0 ? "other mounts" : "device " + device, "unknown", device, traffic));
     }

@@ -68,6 +68,7 @@ public final class Fence implements AutoCloseable {
     final MemoryController memory;
     final PidsController pids;
     final Freezer freezer;
+    final int helpers;
     private final Optional<ProcessTree> tree;
     final Optional<ProcessId> reaper;
     private final Settings settings;
@@ -85,6 +86,7 @@ public final class Fence implements AutoCloseable {
         Holder holder = entry.holder();
         layout = entry.layout();
         limits = entry.limits();
+        helpers = holder.helpers();
         settings = new Settings(entry.start().isPresent() ? entry.start().get().settings() : Map.of());
         // A program that uses the Java API is its own front, and has other children.
         reaper = holder.front().isSame(holder.enforcer()) ? Optional.empty() : Optional.of(holder.front());
@@ -100,7 +102,9 @@ public final class Fence implements AutoCloseable {
         Optional<CgroupDir> memoryDir = layout.dir(Controller.MEMORY);
         memory = memoryDir.isPresent() ? CgroupMemory.of(memoryDir.get(), settings) : polledMemory(holder.front());
         Optional<CgroupDir> pidsDir = layout.dir(Controller.PIDS);
-        pids = pidsDir.isPresent() ? new CgroupPids(pidsDir.get(), settings) : new PollingPids(members);
+        pids = pidsDir.isPresent()
+                ? new CgroupPids(pidsDir.get(), settings, helpers)
+                : new PollingPids(members, helpers);
     }
 
     /** Makes the cgroups, sets the limits and reads them back. Returns how far they hold. */

@@ -58,7 +58,7 @@ final class Meter {
         shared = higher(shared, memory.shared());
         cache = higher(cache, memory.cache());
         swap = higher(swap, memory.swap());
-        processes = Math.max(processes, living);
+        processes = Math.max(processes, living - fence.helpers);
         threads = Math.max(threads, fence.pids.threads().orElse(0));
         return pids;
     }

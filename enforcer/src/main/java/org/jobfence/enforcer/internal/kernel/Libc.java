@@ -89,6 +89,10 @@ final class Libc {
         return callForInt("fcntl", descriptor, command, value);
     }
 
+    static int pipe2(int[] ends, int flags) {
+        return callForInt("pipe2", ends, flags);
+    }
+
     static int signalfd(long[] signals, int flags) {
         return callForInt("signalfd", -1, signals, flags);
     }

@@ -3,6 +3,7 @@ package org.jobfence.enforcer.internal.kernel;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import jnr.posix.POSIX;
 import jnr.posix.POSIXFactory;
@@ -15,6 +16,8 @@ public final class Users {
     // A look-up may ask a directory server, and the agent waits meanwhile.
     private static final Map<Integer, String> NAMES = new ConcurrentHashMap<>();
 
+    private static final Map<Integer, Optional<String>> HOMES = new ConcurrentHashMap<>();
+
     private Users() {}
 
     /** Returns the login name, or the number for a user who has none. */
@@ -23,6 +26,12 @@ public final class Users {
             Passwd user = POSIX_CALLS.getpwuid(uid);
             return user == null ? Integer.toUnsignedString(uid) : user.getLoginName();
         });
+    }
+
+    /** Returns the home folder that the user database gives. */
+    public static Optional<String> home(int uid) {
+        return HOMES.computeIfAbsent(
+                uid, unknown -> Optional.ofNullable(POSIX_CALLS.getpwuid(uid)).map(Passwd::getHome));
     }
 
     /** The ids that a user's processes have. */

@@ -30,6 +30,21 @@ public record Holder(
     /** The label that names a job's scheduler. */
     public static final String SCHEDULER = "scheduler";
 
+    /** The label that says how a job is kept apart, if it is: as one of the next two. */
+    public static final String ISOLATION = "isolation";
+
+    public static final String SANDBOX = "sandbox";
+    public static final String PRIVATE_TMP = "private-tmp";
+
+    public Optional<String> isolation() {
+        return Optional.ofNullable(labels.get(ISOLATION));
+    }
+
+    /** Returns how many processes in the fence are ours: bubblewrap, and process 1 of its sandbox. */
+    public int helpers() {
+        return SANDBOX.equals(labels.get(ISOLATION)) ? 2 : 0;
+    }
+
     public boolean isScheduled() {
         return labels.containsKey(SCHEDULER);
     }

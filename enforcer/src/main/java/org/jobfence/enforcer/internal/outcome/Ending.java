@@ -13,6 +13,9 @@ public sealed interface Ending {
     /** Its command could not be executed. */
     record NotStarted(int errno) implements Ending {}
 
+    /** Its sandbox could not be built, so it never ran. */
+    record NoSandbox() implements Ending {}
+
     /** Nobody saw it end: its parent was lost, or it cannot be killed. */
     record Unseen() implements Ending {}
 
@@ -34,6 +37,8 @@ public sealed interface Ending {
             return exited.code();
         } else if (this instanceof Untold) {
             return 0;
+        } else if (this instanceof NoSandbox) {
+            return 125;
         } else if (this instanceof NotStarted failed) {
             return failed.errno() == KernelException.ENOENT ? 127 : 126;
         }

@@ -59,7 +59,9 @@ final class Narrative {
                         "This site only observes; otherwise it would have been ended after " + Wording.of(spared.at())
                                 + " as " + spared.rule().measure().reason() + ": " + spared + "."));
         used.sharedMemoryLeft()
-                .filter(left -> left.exceeds(Bytes.mebibytes(1)) && verdict.needsExplaining())
+                .filter(left -> left.exceeds(Bytes.mebibytes(1))
+                        && verdict.needsExplaining()
+                        && verdict.entry().holder().isolation().isEmpty())
                 .ifPresent(left -> sentences.add("It left " + left
                         + " of shared memory behind, which stays in RAM until you remove it; look in /dev/shm."));
         return sentences;
@@ -120,6 +122,9 @@ final class Narrative {
         if (verdict.ending() instanceof Ending.NotStarted failed) {
             sentences.add(job + " could not run " + verdict.entry().holder().command() + ": "
                     + KernelException.describe(failed.errno()) + ".");
+        } else if (verdict.ending() instanceof Ending.NoSandbox) {
+            sentences.add(job + " was not run, because bubblewrap could not build its sandbox.");
+            sentences.add("Its reason is on standard error; jobfence doctor says what an administrator can do.");
         } else if (verdict.reason() == Reason.PROCESS_LIMIT) {
             sentences.add(job + " failed after meeting its process limit of "
                     + limits.get(Resource.PROCESSES).orElse(0) + ", which came from "

@@ -36,7 +36,7 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         boolean failed = ending.exitCode() != 0;
         if (failed && findings.firstOomKill().isPresent()) {
             return findings.firstOomKill().get().reason();
-        } else if (ending instanceof Ending.NotStarted) {
+        } else if (ending instanceof Ending.NotStarted || ending instanceof Ending.NoSandbox) {
             return Reason.START_FAILED;
         } else if (failed && findings.refusedForks() > 0 && !wasKilledOutright()) {
             return Reason.PROCESS_LIMIT;

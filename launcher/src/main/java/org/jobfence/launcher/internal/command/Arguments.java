@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.JobControl;
 import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Request;
@@ -141,6 +142,11 @@ final class Arguments {
         Optional<String> temporary = call.host().isAgent()
                 ? Optional.empty()
                 : call.hello().variable("TMPDIR").map(RawText::decoded);
+        Map<String, String> labels =
+                asked.settlement().labels(Advice.labels(asked.grant().advice()));
+        if (has(Sandboxing.OPTION)) {
+            labels.put(Holder.ISOLATION, Holder.SANDBOX);
+        }
         return new Request(
                 new JobKey(caller.uid(), id),
                 operands.isEmpty() ? "" : operands.get(0).toString(),
@@ -152,7 +158,7 @@ final class Arguments {
                         .map(path -> rules.withScratchIn(Path.of(path)))
                         .orElse(rules),
                 asked.whenFull(),
-                asked.settlement().labels(Advice.labels(asked.grant().advice())),
+                labels,
                 asked.settlement().terms());
     }
 }

@@ -90,6 +90,13 @@ final class DoctorCommand implements Command {
             remedies.add(
                     "Only an agent guards file systems, so the site's disk_guard does nothing here. An administrator can start one.");
         }
+        Sandboxing.tryOut(call, config, problem -> {
+            findings.row("Sandbox", problem.map(why -> "refused: " + why).orElse("works"));
+            conclude();
+        });
+    }
+
+    private void conclude() {
         StringBuilder text = new StringBuilder(findings.text(""));
         text.append(remedies.isEmpty() ? "\nEvery limit can be enforced.\n" : "\nWhat would improve it:\n");
         remedies.forEach(

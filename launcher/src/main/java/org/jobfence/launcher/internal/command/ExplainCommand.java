@@ -8,6 +8,7 @@ import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.json.JsonObject;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -22,6 +23,7 @@ import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jobfence.launcher.internal.report.Explanation;
 import org.jobfence.launcher.internal.report.ReportJson;
+import org.jobfence.launcher.internal.sandbox.Sandbox;
 import org.jobfence.numa.internal.Placement;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -47,10 +49,21 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         Optional<Machine> other = otherMachine(call, arguments);
         Machine machine =
                 other.isPresent() ? other.get() : call.host().enforcer().machine();
-        Asking.ask(call, arguments, config, machine, true, asked -> explain(asked, config, machine, other.isPresent()));
+        Asking.ask(
+                call,
+                arguments,
+                config,
+                machine,
+                true,
+                asked -> Sandboxing.prepare(
+                        call,
+                        arguments,
+                        config,
+                        sandbox -> explain(asked, sandbox, config, machine, other.isPresent())));
     }
 
-    private void explain(Asking.Asked asked, SiteConfig config, Machine machine, boolean elsewhere)
+    private void explain(
+            Asking.Asked asked, Optional<Sandbox> sandbox, SiteConfig config, Machine machine, boolean elsewhere)
             throws FenceException, IOException {
         Request request = arguments.request(call, asked, config);
         Rules.Sharing sharing = config.rules().sharing();
@@ -76,7 +89,8 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         limits = terms.observeOnly() ? terms.stated().orElseThrow() : limits;
         if (arguments.has("--json")) {
             JsonObject json = ReportJson.explanation(limits, placement, charge, plan.map(Plan::coverage), warnings)
-                    .put("policy", ReportJson.policy(terms));
+                    .put("policy", ReportJson.policy(terms))
+                    .put("isolation", request.labels().get(Holder.ISOLATION));
             asked.job()
                     .ifPresent(found -> json.put("id", found.job().id())
                             .put("scheduler", found.scheduler().name()));
@@ -87,7 +101,8 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
                                     .map(found -> "Job " + found.job().id() + " of "
                                             + Wording.of(found.scheduler().name()) + "\n")
                                     .orElse("")
-                            + Explanation.text(limits, terms, placement, charge, plan));
+                            + Explanation.text(limits, terms, placement, charge, plan)
+                            + sandbox.map(Explanation::text).orElse(""));
         }
         // As at a start, so that they are seen even where the output is kept.
         warnings.forEach(call.front()::warn);

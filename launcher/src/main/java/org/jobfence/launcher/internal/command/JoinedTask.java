@@ -42,7 +42,8 @@ final class JoinedTask implements Attendant {
         stoppedFront = new StoppedFront(call);
     }
 
-    void launch(Program program, Entry entry) {
+    void launch(Program program, Entry entry) throws IOException {
+        Isolating.giveTmp(call, entry, program);
         call.front()
                 .hold(
                         program,
@@ -54,6 +55,7 @@ final class JoinedTask implements Attendant {
     @Override
     public void received(Notice notice) throws FenceException, IOException {
         if (notice instanceof Notice.Held held && task.isEmpty()) {
+            Isolating.requireView(held);
             task = call.caller().heldChild(held.pid());
             if (task.isPresent()) {
                 job.control(key).attach(List.of(task.get()));

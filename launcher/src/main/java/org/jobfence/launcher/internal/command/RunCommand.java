@@ -8,10 +8,12 @@ import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Custody;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.plan.Request;
+import org.jobfence.enforcer.internal.scratch.Scratch;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.Program;
 import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.sandbox.Sandbox;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -33,7 +35,8 @@ final class RunCommand implements Command {
                 Syntax.command("run", "Runs a command inside a fence. If a limit ends it, says which and why.", """
                 jobfence run --mem 4G --cores 2 --time 1h -- ./simulate input.dat
                 jobfence run --mem-reserve 8G --summary --report job.json -- make -j8
-                jobfence run --cpu-quota 50%% --pids 200 -- sh -c 'sort big | uniq -c'""");
+                jobfence run --cpu-quota 50%% --pids 200 -- sh -c 'sort big | uniq -c'
+                jobfence run --sandbox --mem 1G --ro ~/data -- ./untrusted""");
         spec.usageMessage()
                 .exitCodeListHeading("Exit status:%n")
                 .exitCodeList(new TreeMap<>(Map.of(
@@ -73,7 +76,11 @@ final class RunCommand implements Command {
                         "there is no command to run. Put it last, as in: jobfence run --mem 4G -- PROGRAM.");
             }
             asked.warnings().forEach(call.front()::warn);
-            ReportFile.whenPrepared(report, () -> admit(enforcer, request, config));
+            Sandboxing.prepare(
+                    call,
+                    arguments,
+                    config,
+                    sandbox -> ReportFile.whenPrepared(report, () -> admit(enforcer, request, config, sandbox)));
         });
     }
 
@@ -101,11 +108,20 @@ final class RunCommand implements Command {
         }
     }
 
-    private void admit(Enforcer enforcer, Request request, SiteConfig config) throws FenceException, IOException {
+    private void admit(Enforcer enforcer, Request request, SiteConfig config, Optional<Sandbox> sandbox)
+            throws FenceException, IOException {
         queue = new Waiting(call, enforcer, request, job -> {
             running = new RunningJob(
                     call, new Custody(call.loop(), job, call.host().records()), farewell(enforcer, config), false);
-            running.launch(Program.of(arguments.operands()));
+            running.launch(
+                    sandbox.isPresent()
+                            ? sandbox.get()
+                                    .enclose(
+                                            call.front(),
+                                            arguments.operands(),
+                                            job.entry().scratch().map(Scratch::path).stream()
+                                                    .toList())
+                            : Program.of(arguments.operands()));
         });
         queue.ask();
     }

@@ -128,6 +128,7 @@ final class RunningJob implements Watch.Listener, Attendant {
         if (held.joinErrno() != 0) {
             throw new KernelException("move the job into its cgroup", held.joinErrno());
         }
+        Isolating.requireView(held);
         Optional<ProcessId> main = call.caller().heldChild(held.pid());
         try {
             if (main.isPresent()) {

@@ -295,6 +295,12 @@ final class ScheduledJob {
             Map<String, String> labels = settled.labels(Advice.labels(grant.advice()));
             labels.put(Holder.SCHEDULER, Wording.of(scheduler.name()));
             labels.put(STAMP, stamp);
+            // A prolog cannot change the mounts of another process.
+            if (config.sandbox().privateTmp()
+                    && !config.watch().observeOnly()
+                    && inquiry.scene().call().role() == Scene.Role.START) {
+                labels.put(Holder.ISOLATION, Holder.PRIVATE_TMP);
+            }
             Request asked = new Request(
                     name,
                     command,

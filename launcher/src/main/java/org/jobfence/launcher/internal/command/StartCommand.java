@@ -127,12 +127,14 @@ final class StartCommand implements Command {
             @Override
             public void made(Job admitted, Grant grant) throws FenceException, IOException {
                 grant.allWarnings().forEach(call.front()::warn);
-                lead(job, new Custody(call.loop(), admitted, call.host().records()))
-                        .launch(program);
+                RunningJob running =
+                        lead(job, new Custody(call.loop(), admitted, call.host().records()));
+                Isolating.giveTmp(call, admitted.entry(), program);
+                running.launch(program);
             }
 
             @Override
-            public void found(Entry entry) {
+            public void found(Entry entry) throws IOException {
                 JoinedTask task =
                         new JoinedTask(call, job, entry.key(), entry.layout().name());
                 attendant = task;

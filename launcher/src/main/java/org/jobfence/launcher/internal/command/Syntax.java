@@ -80,6 +80,11 @@ final class Syntax {
                 "--host",
                 "NAME",
                 "Whose share that is, among the hosts of a job. Default: this host's, or the first's.");
+        flag(spec, "--sandbox", "Isolate it: the host read-only, home hidden, this folder writable, no network.");
+        option(spec, "--ro", "PATH", "Let the sandbox read this. Can be repeated.", String[].class);
+        option(spec, "--rw", "PATH", "Let the sandbox write to this. Can be repeated.", String[].class);
+        option(spec, "--env", "NAME[=VALUE]", "Pass this variable into the sandbox. Can be repeated.", String[].class);
+        flag(spec, "--network", "Let the sandbox use the host's network.");
         flag(spec, "--wait", "If the cores or memory are taken, queue for them instead of failing.");
         flag(spec, "--strict", "Refuse the job if a limit cannot be fully enforced.");
         option(spec, "--id", "NAME", "The job's name: letters, digits and ._-[]. Default: jobfence's pid.");

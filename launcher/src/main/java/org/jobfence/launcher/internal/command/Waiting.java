@@ -27,7 +27,7 @@ final class Waiting {
 
     /** What follows the admission. */
     interface Launch {
-        void begin(Job job) throws IOException;
+        void begin(Job job) throws FenceException, IOException;
     }
 
     Waiting(Invocation call, Enforcer enforcer, Request request, Launch launch) {

@@ -33,7 +33,8 @@ public record SiteConfig(
         AgentConfig agent,
         SchedulerConfig scheduler,
         WatchConfig watch,
-        HealthConfig health) {
+        HealthConfig health,
+        SandboxConfig sandbox) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT = new SiteConfig(
@@ -46,7 +47,8 @@ public record SiteConfig(
             AgentConfig.DEFAULT,
             SchedulerConfig.DEFAULT,
             WatchConfig.DEFAULT,
-            HealthConfig.DEFAULT);
+            HealthConfig.DEFAULT,
+            SandboxConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -89,7 +91,8 @@ public record SiteConfig(
                 AgentConfig.read(file),
                 SchedulerConfig.read(file),
                 WatchConfig.read(file),
-                HealthConfig.read(file));
+                HealthConfig.read(file),
+                SandboxConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;

@@ -98,6 +98,38 @@ public final class Front {
                 doors);
     }
 
+    /** Has the next {@link #hold} give the job another view of the mounts. */
+    public void changeView(View view) {
+        send(view.writeTo(new Order(Protocol.ISOLATE).number(0)));
+    }
+
+    /**
+     * Has the next {@link #hold} take its program for bubblewrap, which gets the filter on descriptor 4.
+     *
+     * @param environment in place of the caller's
+     */
+    public void sandbox(View view, List<RawText> environment, byte[] callFilter) {
+        send(view.writeTo(new Order(Protocol.ISOLATE).number(1))
+                .strings(environment)
+                .rest(callFilter));
+    }
+
+    /** Hands on each path free of links, or nothing for one that cannot be reached. */
+    public void resolve(List<RawText> paths, Consumer<List<Optional<RawText>>> then) {
+        await(answer -> answer.ifPresent(given -> {
+            String[] real = given.output().bytes().split("\0", -1);
+            List<Optional<RawText>> found = new ArrayList<>();
+            for (int index = 0; index < paths.size(); index++) {
+                found.add(
+                        index < real.length && real[index].startsWith("/")
+                                ? Optional.of(new RawText(real[index]))
+                                : Optional.empty());
+            }
+            then.accept(found);
+        }));
+        send(new Order(Protocol.RESOLVE).strings(paths));
+    }
+
     /** The answer has status 127 if the file cannot be read; there is none if the front goes first. */
     public void readFile(RawText path, Duration patience, Consumer<Optional<Notice.Answer>> then) {
         await(then);

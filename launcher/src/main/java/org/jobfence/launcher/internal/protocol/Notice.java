@@ -12,8 +12,10 @@ public sealed interface Notice {
      *
      * @param resumed whether the job already runs, and its enforcer has died
      * @param servesSchedulers whether the front can read files, run commands and change user
+     * @param isolates whether it can resolve paths and isolate a job
      */
-    record Hello(boolean resumed, List<RawText> argv, List<RawText> environment, boolean servesSchedulers)
+    record Hello(
+            boolean resumed, List<RawText> argv, List<RawText> environment, boolean servesSchedulers, boolean isolates)
             implements Notice {
         /** Tells whether a variable is there, which a submitter can override but not undo. */
         public boolean hasVariable(String name) {
@@ -38,7 +40,7 @@ public sealed interface Notice {
      *
      * @param pid the sender, by the kernel's word
      */
-    record Held(int pid, int joinErrno, int policyErrno) implements Notice {}
+    record Held(int pid, int joinErrno, int policyErrno, int viewErrno) implements Notice {}
 
     /** An order about a file has been carried out, or has failed. */
     record Done(int errno) implements Notice {}

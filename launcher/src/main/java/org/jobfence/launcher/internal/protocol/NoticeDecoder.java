@@ -83,7 +83,7 @@ final class NoticeDecoder {
     private static Notice decode(int type, ByteBuffer fields, int senderPid) throws ProtocolException {
         return switch (type) {
             case Protocol.HELLO -> hello(fields);
-            case Protocol.HELD -> new Notice.Held(senderPid, fields.getInt(), fields.getInt());
+            case Protocol.HELD -> new Notice.Held(senderPid, fields.getInt(), fields.getInt(), optionalNumber(fields));
             case Protocol.DONE -> new Notice.Done(fields.getInt());
             case Protocol.ENDED -> ended(fields);
             case Protocol.STOPPED -> new Notice.Stopped(fields.getInt() != 0);
@@ -99,11 +99,16 @@ final class NoticeDecoder {
                     + " and its enforcer speaks " + Protocol.VERSION
                     + "; an administrator can install the same release for both");
         }
-        return new Notice.Hello(
-                fields.getInt() != 0,
-                strings(fields),
-                strings(fields),
-                fields.remaining() >= Integer.BYTES && (fields.getInt() & 1) != 0);
+        boolean resumed = fields.getInt() != 0;
+        List<RawText> argv = strings(fields);
+        List<RawText> environment = strings(fields);
+        int abilities = optionalNumber(fields);
+        return new Notice.Hello(resumed, argv, environment, (abilities & 1) != 0, (abilities & 2) != 0);
+    }
+
+    /** An earlier front ends its message before it. */
+    private static int optionalNumber(ByteBuffer fields) {
+        return fields.remaining() >= Integer.BYTES ? fields.getInt() : 0;
     }
 
     /** The numbers come last, since the front learns them last. */
@@ -124,7 +129,9 @@ final class NoticeDecoder {
             throw new IllegalArgumentException();
         }
         return new Notice.Ended(
-                execErrno != 0 ? new Ending.NotStarted(execErrno) : Ending.ofWaitStatus(status),
+                execErrno == Protocol.NO_SANDBOX
+                        ? new Ending.NoSandbox()
+                        : execErrno != 0 ? new Ending.NotStarted(execErrno) : Ending.ofWaitStatus(status),
                 Duration.ofNanos(micros * 1000),
                 Duration.ofMillis(Integer.toUnsignedLong(fields.getInt())));
     }

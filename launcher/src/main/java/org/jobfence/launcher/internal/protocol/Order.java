@@ -45,7 +45,11 @@ final class Order {
 
     /** Adds text that runs to the end of the frame. */
     Order rest(String text) {
-        frame.writeBytes(text.getBytes(UTF_8));
+        return rest(text.getBytes(UTF_8));
+    }
+
+    Order rest(byte[] bytes) {
+        frame.writeBytes(bytes);
         return this;
     }
 

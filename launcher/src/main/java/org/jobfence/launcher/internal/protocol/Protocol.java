@@ -12,6 +12,9 @@ public final class Protocol {
     /** The front stops reading a block after 4 MiB. */
     static final int MAX_ANSWER = (4 << 20) + 8192;
 
+    /** In place of an errno: bubblewrap ended before the job began. */
+    static final int NO_SANDBOX = 4096;
+
     static final int HEADER = 5;
 
     static final int HELLO = 1;
@@ -30,6 +33,8 @@ public final class Protocol {
     static final int GO_PRIVATE = 7;
     static final int READ_FILE = 8;
     static final int RUN_COMMAND = 9;
+    static final int RESOLVE = 10;
+    static final int ISOLATE = 11;
 
     /** In place of a status: 125, unless the job runs already and so has a status of its own. */
     public static final int REFUSAL = -1;

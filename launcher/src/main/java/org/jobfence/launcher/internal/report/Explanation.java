@@ -15,6 +15,7 @@ import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.enforcer.internal.policy.Rule;
 import org.jobfence.enforcer.internal.policy.Terms;
+import org.jobfence.launcher.internal.sandbox.Sandbox;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.MemoryMode;
@@ -44,6 +45,12 @@ public final class Explanation {
             known.coverage().gaps().forEach(gap -> lines.add("Warning: " + gap));
             section(text, "Fence", lines);
         });
+        return text.toString();
+    }
+
+    public static String text(Sandbox sandbox) {
+        StringBuilder text = new StringBuilder();
+        section(text, "Sandbox", sandbox.description());
         return text.toString();
     }
 

@@ -45,6 +45,7 @@ public final class ReportJson {
                 .put("format", FORMAT)
                 .put("id", entry.key().id())
                 .put("scheduler", entry.holder().labels().get(Holder.SCHEDULER))
+                .put("isolation", entry.holder().isolation())
                 .put("reason", verdict.reason())
                 .put("exit_code", verdict.isExitCodeKnown() ? config.scheduler().exitCode(verdict) : null)
                 .put("signal", verdict.signal().map(Signal::number))

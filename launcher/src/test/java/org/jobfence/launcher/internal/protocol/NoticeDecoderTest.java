@@ -23,7 +23,7 @@ class NoticeDecoderTest {
             throws ProtocolException {
         List<RawText> argv = words.stream().map(RawText::new).toList();
         assertThat(decode(hello(Protocol.VERSION, argv), cut))
-                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b")), false));
+                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b")), false, false));
     }
 
     @Property(seed = "6", tries = 20_000)
@@ -74,7 +74,7 @@ class NoticeDecoderTest {
                                 .toBytes()
                                 .array(),
                         99))
-                .containsExactly(new Notice.Held(4711, 0, 0));
+                .containsExactly(new Notice.Held(4711, 0, 0, 0));
     }
 
     private static byte[] hello(int version, List<RawText> argv) {

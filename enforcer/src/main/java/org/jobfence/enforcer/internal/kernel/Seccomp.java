@@ -1,0 +1,114 @@
+package org.jobfence.enforcer.internal.kernel;
+
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+
+/** Compiles a filter of system calls through libseccomp, which knows each architecture's numbers. */
+public final class Seccomp {
+    private static final int ALLOW = 0x7fff0000;
+    private static final int FAIL_WITH = 0x00050000;
+    private static final int KILL_PROCESS = 0x80000000;
+    private static final int ON_OTHER_ARCHITECTURE = 2;
+    private static final int MOST_BYTES = 4096;
+
+    private Seccomp() {}
+
+    /**
+     * A call that fails if all the conditions hold.
+     *
+     * @param call its name, or the number of one so new that all architectures agree on that
+     */
+    public record Refusal(String call, int errno, List<Condition> conditions) {}
+
+    /** A test of one argument, counted from 0. */
+    public record Condition(int argument, int operator, long first, long second) {
+        public static Condition is(int argument, long value) {
+            return new Condition(argument, 4, value, 0);
+        }
+
+        public static Condition isNot(int argument, long value) {
+            return new Condition(argument, 1, value, 0);
+        }
+
+        public static Condition exceeds(int argument, long value) {
+            return new Condition(argument, 6, value, 0);
+        }
+
+        public static Condition masked(int argument, long mask, long value) {
+            return new Condition(argument, 7, mask, value);
+        }
+
+        public static Condition hasBit(int argument, long bit) {
+            return masked(argument, bit, bit);
+        }
+    }
+
+    /** Returns the program. It ends a process that makes the calls of another architecture, which it cannot judge. */
+    public static byte[] compile(List<Refusal> refusals) throws IOException {
+        NativeLibrary library;
+        try {
+            library = NativeLibrary.getInstance("libseccomp.so.2");
+        } catch (UnsatisfiedLinkError absent) {
+            throw new IOException("libseccomp.so.2 is missing; an administrator can install libseccomp", absent);
+        }
+        Pointer filter = library.getFunction("seccomp_init").invokePointer(new Object[] {ALLOW});
+        try {
+            check(library, "seccomp_attr_set", filter, ON_OTHER_ARCHITECTURE, KILL_PROCESS);
+            for (Refusal refusal : refusals) {
+                int call = Character.isDigit(refusal.call.charAt(0))
+                        ? Integer.parseInt(refusal.call)
+                        : library.getFunction("seccomp_syscall_resolve_name").invokeInt(new Object[] {refusal.call});
+                check(
+                        library,
+                        "seccomp_rule_add_array",
+                        filter,
+                        FAIL_WITH | refusal.errno,
+                        call,
+                        refusal.conditions.size(),
+                        pack(refusal.conditions));
+            }
+            return export(library, filter);
+        } finally {
+            library.getFunction("seccomp_release").invokeVoid(new Object[] {filter});
+        }
+    }
+
+    private static byte[] pack(List<Condition> conditions) {
+        ByteBuffer packed = ByteBuffer.allocate(24 * (conditions.size() + 1)).order(ByteOrder.nativeOrder());
+        for (Condition each : conditions) {
+            packed.putInt(each.argument)
+                    .putInt(each.operator)
+                    .putLong(each.first)
+                    .putLong(each.second);
+        }
+        return packed.array();
+    }
+
+    /** The smallest pipe holds a page, here and in the front. */
+    private static byte[] export(NativeLibrary library, Pointer filter) throws IOException {
+        int[] ends = new int[2];
+        Libc.check(Libc.pipe2(ends, Descriptor.CLOSE_ON_EXEC | Descriptor.NON_BLOCKING), "create", "a pipe");
+        try (Descriptor output = new Descriptor(ends[0]);
+                Descriptor input = new Descriptor(ends[1])) {
+            check(library, "seccomp_export_bpf", filter, input.number());
+            byte[] program = new byte[MOST_BYTES];
+            long size = Libc.check(Libc.read(output.number(), program, program.length), "read", "the filter");
+            if (size == MOST_BYTES) {
+                throw new IOException("the filter of system calls is over the limit of " + MOST_BYTES + " bytes");
+            }
+            return Arrays.copyOf(program, (int) size);
+        }
+    }
+
+    private static void check(NativeLibrary library, String function, Object... arguments) throws KernelException {
+        int result = library.getFunction(function).invokeInt(arguments);
+        if (result < 0) {
+            throw new KernelException("call libseccomp's " + function, -result);
+        }
+    }
+}

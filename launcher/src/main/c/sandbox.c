@@ -1,0 +1,110 @@
+/* Both ends of the way through bubblewrap, which passes on no signal and cannot tell a signal from an exit status.
+ * Inside, this program is process 1: signals come to it on the channel, and the job's end goes back. */
+#include "front.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHANNEL = 3, CALL_FILTER = 4, NO_SANDBOX = 4096 };
+
+struct last_word {
+    int status, exec_errno;
+};
+
+static sigset_t block_all_signals(void) {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    return all;
+}
+
+void become_bubblewrap(struct frame *isolation, int gate, char **argv) {
+    int filter[2];
+    gate = above_stdio(gate);
+    if (pipe(filter) || write_all(filter[1], isolation->data + isolation->at, isolation->size - isolation->at))
+        fail("cannot pass on the sandbox's filter");
+    close(filter[1]);
+    filter[0] = above_stdio(filter[0]);
+    dup2(gate, CHANNEL);
+    dup2(filter[0], CALL_FILTER);
+    fcntl(CALL_FILTER, F_SETFD, 0);
+    close_all_but((int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, CHANNEL, CALL_FILTER}, 5);
+    /* A signal to all of the job's processes must not end bubblewrap before the job. */
+    block_all_signals();
+    signal(SIGCHLD, SIG_DFL);
+    execv(argv[0], argv);
+    fail(argv[0]);
+}
+
+/* The sandbox is a session of its own, so it is we who stop and continue it for the caller's shell. */
+void signal_sandbox(const struct job *job, int number, bool whole_group) {
+    number = number == SIGTSTP ? SIGSTOP : number;
+    bool job_control = number == SIGSTOP || number == SIGCONT;
+    send(job->gate, &(signed char){(signed char)(whole_group || job_control ? -number : number)}, 1,
+         MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (job_control) kill(job->pid, number);
+}
+
+/* Without a last word, either process 1 was killed or there never was one. */
+void take_sandbox_ending(struct job *job) {
+    struct last_word word;
+    ssize_t size = recv(job->gate, &word, sizeof word, MSG_DONTWAIT);
+    /* A signal that nobody took shows once as a reset. */
+    if (size < 0) size = recv(job->gate, &word, sizeof word, MSG_DONTWAIT);
+    if (size == sizeof word) {
+        job->status = word.status;
+        job->exec_errno = word.exec_errno;
+    } else if (WIFEXITED(job->status) && WEXITSTATUS(job->status) > 128) {
+        job->status = WEXITSTATUS(job->status) - 128;
+    } else if (WIFEXITED(job->status)) {
+        job->status = EXIT_REFUSED << 8;
+        job->exec_errno = NO_SANDBOX;
+    }
+}
+
+static volatile int exec_errno;
+
+static pid_t start_job(char **argv) {
+    sigset_t none;
+    sigemptyset(&none);
+    pid_t job = vfork();
+    if (job == 0) {
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        execvp(argv[0], argv);
+        exec_errno = errno;
+        _exit(errno == ENOENT ? 127 : 126);
+    }
+    if (job < 0) fail("cannot create the job's process (see ulimit -u)");
+    return job;
+}
+
+void become_sandbox_init(char **argv) {
+    /* The job has our uid, and must not reach our memory or the channel through /proc. */
+    prctl(PR_SET_DUMPABLE, 0);
+    fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
+    sigset_t all = block_all_signals();
+    pid_t job = start_job(argv);
+    struct pollfd ready[] = {{.fd = signalfd(-1, &all, 0), .events = POLLIN}, {.fd = CHANNEL, .events = POLLIN}};
+    struct last_word word = {.exec_errno = exec_errno};
+    for (pid_t ended; (ended = waitpid(-1, &word.status, WNOHANG)) != job;) {
+        struct signalfd_siginfo unused;
+        signed char number;
+        if (ended > 0 || poll(ready, 2, -1) < 0) continue;
+        if (ready[0].revents && read(ready[0].fd, &unused, sizeof unused) < 0) continue;
+        if (ready[1].revents && read(CHANNEL, &number, 1) != 1)
+            ready[1].fd = -1;
+        else if (ready[1].revents)
+            kill(number < 0 ? 0 : job, abs(number));
+    }
+    send(CHANNEL, &word, sizeof word, MSG_NOSIGNAL);
+    /* The kernel would end the rest too, but without handing on what they have used. */
+    kill(-1, SIGKILL);
+    while (wait(NULL) > 0) continue;
+    _exit(0);
+}

@@ -1,0 +1,40 @@
+package org.jobfence.launcher.internal.sandbox;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.protocol.View;
+
+/** A job's own /tmp and /dev/shm, which the kernel removes with its last process. */
+public final class PrivateTmp {
+    private static final int MOST_KEPT = 32;
+    private static final int LONGEST_NAME = 255;
+
+    private PrivateTmp() {}
+
+    /**
+     * Schedulers put a job's script, TMPDIR and host list in /tmp, so an entry stays in view if the job is told of it.
+     *
+     * @param told its current folder, its arguments and its variables
+     */
+    public static View keeping(List<RawText> told) {
+        Map<String, List<RawText>> covered = new TreeMap<>();
+        for (String folder : List.of("/tmp", "/dev/shm")) {
+            Pattern path = Pattern.compile("(?:^|[=:])" + folder + "/++([^/:]{1," + LONGEST_NAME + "}+)(?![^/:])");
+            covered.put(
+                    folder,
+                    told.stream()
+                            .flatMap(text -> path.matcher(text.bytes()).results())
+                            .map(found -> found.group(1))
+                            .filter(name -> !name.equals(".") && !name.equals(".."))
+                            .distinct()
+                            .limit(MOST_KEPT)
+                            .map(RawText::new)
+                            .toList());
+        }
+        return new View(Optional.empty(), true, List.of(), covered);
+    }
+}

@@ -1,0 +1,106 @@
+package org.jobfence.launcher.internal.sandbox;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.config.SandboxConfig;
+import org.jobfence.launcher.internal.protocol.Front;
+import org.jobfence.launcher.internal.protocol.Program;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.protocol.View;
+
+/**
+ * One job's sandbox.
+ *
+ * @param init the front's own file, which is process 1 inside
+ * @param folder where the job starts
+ * @param deviceMounts those that the job's user owns, and so could change the modes in
+ */
+public record Sandbox(
+        Path bubblewrap,
+        RawText init,
+        RawText folder,
+        FileView files,
+        List<RawText> environment,
+        boolean network,
+        List<RawText> deviceMounts) {
+    private static final List<Path> USUAL_PLACES = List.of(Path.of("/usr/bin/bwrap"), Path.of("/usr/local/bin/bwrap"));
+    private static final String INIT_INSIDE = "/dev/jobfence-init";
+    // In the caller's session it could signal the caller's whole process group.
+    private static final List<String> APART = List.of("--unshare-all", "--new-session", "--cap-drop", "ALL");
+
+    /** Returns bubblewrap's command, having checked that the filter can be had too. The caller's PATH has no say. */
+    public static Path findTools(SandboxConfig config) throws IOException {
+        List<Path> places = config.bubblewrap().map(List::of).orElse(USUAL_PLACES);
+        Path found = places.stream()
+                .filter(Files::isExecutable)
+                .findFirst()
+                .orElseThrow(() -> new IOException("there is no " + places.get(0)
+                        + "; an administrator can install bubblewrap, or set sandbox.bubblewrap in the site config"));
+        CallFilter.program();
+        return found;
+    }
+
+    /** Returns a command that succeeds where sandboxes can be built. */
+    public static List<RawText> trial(Path bubblewrap) {
+        return Stream.of(
+                        List.of(bubblewrap.toString()),
+                        APART,
+                        List.of("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"))
+                .flatMap(List::stream)
+                .map(RawText::of)
+                .toList();
+    }
+
+    /**
+     * Prepares the front, and returns the program to hold in place of the command.
+     *
+     * @param granted the job's scratch folder and devices
+     */
+    public Program enclose(Front front, List<RawText> command, List<Path> granted) throws FenceException, IOException {
+        for (Path path : granted) {
+            files.open(RawText.of(path.toString()).bytes(), true, path.toString());
+        }
+        List<String> words = new ArrayList<>(APART);
+        if (network) {
+            words.add("--share-net");
+        }
+        words.addAll(files.arguments());
+        words.addAll(List.of(
+                "--ro-bind",
+                init.bytes(),
+                INIT_INSIDE,
+                "--chdir",
+                folder.bytes(),
+                "--seccomp",
+                "4",
+                "--as-pid-1",
+                "--",
+                INIT_INSIDE));
+        List<RawText> argv = new ArrayList<>(List.of(RawText.of(bubblewrap.toString())));
+        words.forEach(word -> argv.add(new RawText(word)));
+        argv.addAll(command);
+        // bubblewrap alone would let in the host's later mounts, and writable.
+        front.sandbox(new View(Optional.empty(), false, deviceMounts, Map.of()), environment, CallFilter.program());
+        return Program.of(argv);
+    }
+
+    public List<String> description() {
+        List<String> lines = new ArrayList<>(files.description());
+        lines.add("Network: " + (network ? "the host's" : "loopback only"));
+        lines.add("Your variables: "
+                + environment.stream()
+                        .map(variable -> new RawText(SandboxEnvironment.nameIn(variable)).toString())
+                        .distinct()
+                        .sorted()
+                        .collect(Collectors.joining(" ")));
+        return lines;
+    }
+}

@@ -1,0 +1,50 @@
+package org.jobfence.launcher.internal.sandbox;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.protocol.RawText;
+
+/** The variables that a sandbox gets from its caller. */
+public final class SandboxEnvironment {
+    private static final List<String> HARMLESS = List.of(
+            "PATH", "HOME", "USER", "LOGNAME", "TERM", "TZ", "LANG", "LANGUAGE", "OMP_NUM_THREADS", "OMP_PLACES");
+
+    private SandboxEnvironment() {}
+
+    /**
+     * Returns them as NAME=VALUE.
+     *
+     * @param asked the values of --env
+     */
+    public static List<RawText> of(List<RawText> callers, List<RawText> asked) throws FenceException {
+        Set<String> passed = new HashSet<>(HARMLESS);
+        List<RawText> given = new ArrayList<>();
+        for (RawText each : asked) {
+            String name = nameIn(each).strip();
+            if (name.isEmpty() || name.contains(",") || name.contains(" ")) {
+                throw new FenceException(
+                        "--env " + each + ": write one variable's name, or NAME=VALUE, and repeat --env for more.");
+            } else if (each.bytes().contains("=")) {
+                given.add(new RawText(name + each.bytes().substring(each.bytes().indexOf('='))));
+            } else {
+                passed.add(name);
+            }
+        }
+        List<RawText> variables = new ArrayList<>();
+        for (RawText variable : callers) {
+            if (passed.contains(nameIn(variable)) || variable.bytes().startsWith("LC_")) {
+                variables.add(variable);
+            }
+        }
+        variables.addAll(given);
+        return variables;
+    }
+
+    static String nameIn(RawText variable) {
+        int equals = variable.bytes().indexOf('=');
+        return equals < 0 ? variable.bytes() : variable.bytes().substring(0, equals);
+    }
+}
