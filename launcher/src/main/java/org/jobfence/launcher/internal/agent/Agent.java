@@ -41,6 +41,7 @@ public final class Agent implements Host, Custody.Records {
     private final Pool pool;
     private final Enforcer enforcer;
     private final Accounting accounting;
+    private final HealthWatch health;
     private final Map<ProcessId, Custody> unclaimed = new HashMap<>();
     private final Map<GuardRule, DiskGuard> guards = new HashMap<>();
     private SiteConfig config;
@@ -55,6 +56,7 @@ public final class Agent implements Host, Custody.Records {
         pool = new Pool(ledger.folder());
         enforcer = new Enforcer(loop, ledger, pool);
         accounting = new Accounting(journal);
+        health = new HealthWatch(loop, paths, journal);
     }
 
     /** Takes over the jobs of the agent before, and begins the upkeep. */
@@ -92,6 +94,7 @@ public final class Agent implements Host, Custody.Records {
 
     /** Jobs run on, and wait for the next agent. */
     void stop() {
+        health.stop();
         enforcer.letJobsGo();
         pool.removeIfEmpty();
     }
@@ -212,6 +215,7 @@ public final class Agent implements Host, Custody.Records {
 
     private void apply() {
         accounting.configure(config.agent().accounting(), paths.accountingFile());
+        health.configure(config);
         Bytes reserve = config.rules().sharing().reservedMemory();
         Optional<Bytes> cap = reserve.count() == 0
                 ? Optional.empty()

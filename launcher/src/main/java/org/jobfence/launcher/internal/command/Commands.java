@@ -19,12 +19,16 @@ public final class Commands {
             "run",
             "explain",
             "status",
+            "top",
+            "report",
+            "history",
             "topology",
             "suspend",
             "resume",
             "kill",
             "attach",
             "doctor",
+            "check",
             "agent",
             "start",
             "prolog",
@@ -87,6 +91,11 @@ public final class Commands {
             case "suspend", "resume", "kill" -> new ControlCommand(call, arguments, first);
             case "attach" -> new AttachCommand(call, arguments);
             case "doctor" -> new DoctorCommand(call);
+            case "check" -> new CheckCommand(call, arguments);
+            case "top" -> new TopCommand(call, arguments);
+            case "report" -> new ReportCommand(call, arguments);
+            case "history" -> new HistoryCommand(call, arguments);
+
             case "start" -> new StartCommand(call, arguments);
             default -> throw new FenceException("an agent is started by its front, not through an enforcer.");
         };
@@ -105,6 +114,11 @@ public final class Commands {
             case "suspend", "resume", "kill" -> ControlCommand.syntax(name);
             case "attach" -> AttachCommand.syntax();
             case "doctor" -> DoctorCommand.syntax();
+            case "check" -> CheckCommand.syntax();
+            case "top" -> TopCommand.syntax();
+            case "report" -> ReportCommand.syntax();
+            case "history" -> HistoryCommand.syntax();
+
             case "start" -> StartCommand.syntax();
             case "prolog" -> PrologCommand.syntax();
             case "epilog" -> EpilogCommand.syntax();
@@ -123,7 +137,7 @@ public final class Commands {
             return printing(call, "jobfence " + version() + "\n");
         }
         if (List.of("--help", "-h", "help").contains(first)) {
-            return printing(call, usage(NAMES.contains(second) ? syntax(second) : top()));
+            return printing(call, usage(NAMES.contains(second) ? syntax(second) : whole()));
         }
         String example = "To fence a program: jobfence run --mem 4G -- PROGRAM. See jobfence --help.";
         throw new FenceException((first.isEmpty()
@@ -133,7 +147,8 @@ public final class Commands {
                 + example);
     }
 
-    private static CommandSpec top() {
+    /** The whole syntax, from which the help, the man pages and the completion script are made. */
+    public static CommandSpec whole() {
         CommandSpec top = Syntax.command("", "Fences a job's memory, cores and time, and says why it ended.", """
                 jobfence run --mem 4G --cores 2 --time 1h -- ./simulate input.dat
                 jobfence explain --mem-reserve 8G --cores 4

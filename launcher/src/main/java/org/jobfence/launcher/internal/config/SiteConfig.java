@@ -34,7 +34,8 @@ public record SiteConfig(
         SchedulerConfig scheduler,
         WatchConfig watch,
         HealthConfig health,
-        SandboxConfig sandbox) {
+        SandboxConfig sandbox,
+        MetricsConfig metrics) {
     public static final String VARIABLE = "JOBFENCE_CONFIG";
     public static final Path USUAL_FILE = Path.of("/etc/jobfence/jobfence.toml");
     public static final SiteConfig DEFAULT = new SiteConfig(
@@ -48,7 +49,8 @@ public record SiteConfig(
             SchedulerConfig.DEFAULT,
             WatchConfig.DEFAULT,
             HealthConfig.DEFAULT,
-            SandboxConfig.DEFAULT);
+            SandboxConfig.DEFAULT,
+            MetricsConfig.DEFAULT);
 
     /** What a scheduler counts when it hands out slots. */
     public enum Slot {
@@ -92,7 +94,8 @@ public record SiteConfig(
                 SchedulerConfig.read(file),
                 WatchConfig.read(file),
                 HealthConfig.read(file),
-                SandboxConfig.read(file));
+                SandboxConfig.read(file),
+                MetricsConfig.read(file));
         file.refuseUnknownKeys();
         SitePolicy.check(config);
         return config;
@@ -133,7 +136,7 @@ public record SiteConfig(
     static Path absoluteFolder(String typed) {
         Path path = Path.of(typed.strip()).normalize();
         if (!path.isAbsolute()) {
-            throw new IllegalArgumentException("write the full path of a folder, starting with /");
+            throw new IllegalArgumentException("write the full path, starting with /");
         }
         return path;
     }
