@@ -22,9 +22,21 @@ measure() { "${@:2}" "${fio[@]}" | awk -F ';' -v label="$1" '{ print label, $3, 
 resident_mib() { awk '/^VmRSS/ { printf "%.0f", $2 / 1024 }' "/proc/$1/status"; }
 # After 20 s a job is sampled at its lasting pace.
 settled_job() { "$jobfence" run --report "$GUEST_OUT/report.json" -- sh -c 'sleep 20; exec "$@"' sh "$@"; }
+# The kernel's own cost of a memory cgroup, which every enforcer pays. It is as deep as a fence.
+in_plain_cgroup() (
+  cgroup=/sys/fs/cgroup
+  for level in plain fence leaf; do
+    echo +memory +io >$cgroup/cgroup.subtree_control
+    cgroup+=/$level
+    mkdir -p $cgroup
+  done
+  echo 0 >$cgroup/cgroup.procs
+  exec "$@"
+)
 
 {
   for ((round = 0; round < ROUNDS; round++)); do measure bare; done
+  for ((round = 0; round < ROUNDS; round++)); do measure cgroup in_plain_cgroup; done
   (
     start_agent
     resident_mib "$agent" >"$GUEST_OUT/with"
@@ -65,6 +77,7 @@ sort -k 2,2 -k 1,1 -k 3,3n "$GUEST_OUT/rates" | awk -v rounds="$ROUNDS" '
       printf "  %s with no agent: %.0f MiB/s (%.0f to %.0f)\n", name, median("bare", name) / 1024,
         rate["bare", name, 1] / 1024, rate["bare", name, rounds] / 1024
       row("in a job", "job", name, verdict)
+      row("in a plain cgroup, with no agent", "cgroup", name)
       row("in a job, without the probe", "unprobed", name)
       row("in the first seconds of a job", "young", name)
       row("outside any job", "outside", name)

@@ -56,7 +56,7 @@ struct pt_regs {
 #pragma clang attribute pop
 enum cgroup_subsys_id { memory_cgrp_id };
 
-enum { SLOTS = 32, SLOTS_TRIED = 6, LEVELS = 6, READ = 0, WRITE = 1 };
+enum { MARKS = 16384, SLOTS = 32, SLOTS_TRIED = 6, LEVELS = 6, READ = 0, WRITE = 1 };
 enum { KIND = 0170000, REGULAR = 0100000, PROC = 0x9fa0, SYSFS = 0x62656572, CGROUP = 0x27e0eb, CGROUP2 = 0x63677270 };
 
 /* The last slot takes what finds no other. */
@@ -72,6 +72,13 @@ struct {
     u64 *key;
     struct job *value;
 } jobs __attribute__((section(".maps"), used));
+
+/* How many of those ids end in the same bits. A look into an array costs a tenth of a hash, and most cgroups are no
+ * fence. */
+struct {
+    int (*type)[2], (*max_entries)[MARKS];
+    u32 *key, *value;
+} marks __attribute__((section(".maps"), used));
 
 static void *(*const map_lookup)(void *map, const void *key) = (void *)1;
 static long (*const read_kernel)(void *to, u32 size, const void *from) = (void *)113;
@@ -118,7 +125,8 @@ INLINE void count(struct file *file, int given, int direction, long bytes) {
     struct cgroup_subsys_state *state = current_task()->cgroups->subsys[memory];
     for (int level = 0; level < LEVELS && state->parent; level++, state = state->parent) {
         u64 id = state->cgroup->kn->id;
-        struct job *job = map_lookup(&jobs, &id);
+        u32 ending = id % MARKS, *marked = map_lookup(&marks, &ending);
+        struct job *job = marked && *marked ? map_lookup(&jobs, &id) : 0;
         if (!job) continue;
         if (!place) place = place_of(file, given);
         if (!place) return;

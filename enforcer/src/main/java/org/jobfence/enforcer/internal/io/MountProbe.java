@@ -19,14 +19,19 @@ public final class MountProbe {
     // As in mounts.bpf.c: a place and two counts in each slot.
     private static final int SLOTS = 33;
     private static final int WORDS = 3;
+    private static final int MARKS = 16384;
+    private static final long ALWAYS = 0;
     private static final long UNLESS_PRESENT = 1;
 
     private final NativeLibrary libbpf;
     private final int map;
+    private final int marksMap;
+    private final int[] marks = new int[MARKS];
 
-    private MountProbe(NativeLibrary libbpf, int map) {
+    private MountProbe(NativeLibrary libbpf, Pointer object) {
         this.libbpf = libbpf;
-        this.map = map;
+        map = number(libbpf, "bpf_object__find_map_fd_by_name", object, "jobs");
+        marksMap = number(libbpf, "bpf_object__find_map_fd_by_name", object, "marks");
     }
 
     /** Loads and attaches the program. The message of a failure says what is missing, and who can mend that. */
@@ -56,14 +61,16 @@ public final class MountProbe {
                 throw refused();
             }
         }
-        return new MountProbe(libbpf, number(libbpf, "bpf_object__find_map_fd_by_name", object, "jobs"));
+        return new MountProbe(libbpf, object);
     }
 
     /** Begins to count for a memory cgroup and those below it, unless that has begun. Returns nothing if the map is full. */
     public Optional<Counter> count(Path cgroup) {
         try {
             Counter counter = new Counter((Long) Files.getAttribute(cgroup, "unix:ino"));
-            number(libbpf, "bpf_map_update_elem", map, counter.key, new long[SLOTS * WORDS], UNLESS_PRESENT);
+            if (number(libbpf, "bpf_map_update_elem", map, counter.key, new long[SLOTS * WORDS], UNLESS_PRESENT) == 0) {
+                mark(counter.key[0], 1);
+            }
             return counter.read().map(counts -> counter);
         } catch (IOException gone) {
             return Optional.empty();
@@ -95,8 +102,16 @@ public final class MountProbe {
 
         @Override
         public void close() {
-            number(libbpf, "bpf_map_delete_elem", map, key);
+            if (number(libbpf, "bpf_map_delete_elem", map, key) == 0) {
+                mark(key[0], -1);
+            }
         }
+    }
+
+    private void mark(long cgroupId, int change) {
+        int ending = Math.floorMod(cgroupId, MARKS);
+        marks[ending] += change;
+        number(libbpf, "bpf_map_update_elem", marksMap, new int[] {ending}, new int[] {marks[ending]}, ALWAYS);
     }
 
     private static IOException refused() {
