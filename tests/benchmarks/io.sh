@@ -11,10 +11,12 @@ fi
 . tests/benchmarks/agent.bash
 
 # The files stay in the page cache, where a call is cheapest and the probe's share largest.
-fio=(fio --output-format terse --size 16M --rw rw --invalidate 0 --time_based --runtime 1)
+fio=(fio --output-format terse --size 16M --rw rw --invalidate 0 --time_based)
 for place in /scratch /nfs; do
   head -c 16M /dev/zero >$place/file
-  for block in 64k 4k; do fio+=(--name "$place,$block" --filename "$place/file" --bs "$block" --stonewall); done
+  # Writeback comes and goes, which shows more where the cost is small.
+  fio+=(--name "$place,64k" --filename "$place/file" --bs 64k --runtime 5 --stonewall)
+  fio+=(--name "$place,4k" --filename "$place/file" --bs 4k --runtime 500ms --stonewall)
 done
 
 # measure LABEL [PREFIX...]: prints the label, the case and its KiB/s, on a line for each case.
@@ -73,10 +75,11 @@ sort -k 2,2 -k 1,1 -k 3,3n "$GUEST_OUT/rates" | awk -v rounds="$ROUNDS" '
   END {
     for (i = 1; i <= cases; i++) {
       name = names[i]
-      verdict = name !~ /64k/ ? "" : cost("job", name) <= 3 ? "; at most 3: met" : "; at most 3: MISSED"
+      own = 100 * (1 - median("job", name) / median("cgroup", name))
+      verdict = name !~ /64k/ ? "" : own <= 3 ? "; at most 3: met" : "; at most 3: MISSED"
       printf "  %s with no agent: %.0f MiB/s (%.0f to %.0f)\n", name, median("bare", name) / 1024,
         rate["bare", name, 1] / 1024, rate["bare", name, rounds] / 1024
-      row("in a job", "job", name, verdict)
+      row("in a job", "job", name, sprintf(", and %.1f%% less than in a plain cgroup%s", own, verdict))
       row("in a plain cgroup, with no agent", "cgroup", name)
       row("in a job, without the probe", "unprobed", name)
       row("in the first seconds of a job", "young", name)

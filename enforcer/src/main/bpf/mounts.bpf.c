@@ -58,11 +58,12 @@ enum cgroup_subsys_id { memory_cgrp_id };
 
 enum { MARKS = 16384, SLOTS = 32, SLOTS_TRIED = 6, LEVELS = 6, READ = 0, WRITE = 1 };
 enum { KIND = 0170000, REGULAR = 0100000, PROC = 0x9fa0, SYSFS = 0x62656572, CGROUP = 0x27e0eb, CGROUP2 = 0x63677270 };
+static const u64 SCATTER = 0x9e3779b97f4a7c15;
 
-/* The last slot takes what finds no other. */
+/* A place is a device and a mount's id. The last slot takes what finds no other. */
 struct job {
     struct {
-        u64 place, bytes[2];
+        u64 key, place, bytes[2];
     } slots[SLOTS + 1];
 };
 
@@ -94,24 +95,23 @@ static struct task_struct *(*const current_task)(void) = (void *)158;
 /* The kernel lets a probe follow the pointers that it was given. One from a table of descriptors has to be fetched. */
 #define GET(field) (given ? (field) : FETCH(field))
 
-/* Returns the mount's id and its device, or 0 for what is no file with contents. */
-INLINE u64 place_of(struct file *file, int given) {
+/* A mount's id has to be fetched, which is slow, so its slot is found by its address. The kernel lets a probe reckon
+ * only with the difference of two addresses. */
+INLINE void add(struct job *job, struct file *file, int given, int direction, u64 bytes) {
     struct inode *inode = GET(file->f_inode);
-    if ((GET(inode->i_mode) & KIND) != REGULAR) return 0;
+    if ((GET(inode->i_mode) & KIND) != REGULAR) return;
     struct super_block *system = GET(inode->i_sb);
     unsigned long magic = GET(system->s_magic);
-    if (magic == PROC || magic == SYSFS || magic == CGROUP || magic == CGROUP2) return 0;
-    struct mount *mount =
-        (void *)((u64)GET(file->f_path.mnt) - __builtin_preserve_field_info(((struct mount *)0)->mnt, 0));
-    return (u64)GET(system->s_dev) << 32 | (u32)FETCH(mount->mnt_id);
-}
-
-INLINE void add(struct job *job, u64 place, int direction, u64 bytes) {
+    if (magic == PROC || magic == SYSFS || magic == CGROUP || magic == CGROUP2) return;
+    u64 mounted = (u64)GET(file->f_path.mnt), device = (u64)GET(system->s_dev) << 32;
+    u64 key = (mounted - (u64)system) ^ device;
+    struct mount *mount = (void *)(mounted - __builtin_preserve_field_info(((struct mount *)0)->mnt, 0));
     for (u32 step = 0; step < SLOTS_TRIED; step++) {
-        u32 at = ((u32)place + step) % SLOTS;
-        u64 holder = job->slots[at].place;
-        if (!holder) holder = __sync_val_compare_and_swap(&job->slots[at].place, 0, place);
-        if (holder && holder != place) continue;
+        u32 at = ((u32)(key * SCATTER >> 32) + step) % SLOTS;
+        u64 holder = job->slots[at].key;
+        if (!holder) holder = __sync_val_compare_and_swap(&job->slots[at].key, 0, key);
+        if (holder && holder != key) continue;
+        if (!job->slots[at].place) job->slots[at].place = device | (u32)FETCH(mount->mnt_id);
         __sync_fetch_and_add(&job->slots[at].bytes[direction], bytes);
         return;
     }
@@ -121,16 +121,13 @@ INLINE void add(struct job *job, u64 place, int direction, u64 bytes) {
 /* A fence inside a fence counts for both. */
 INLINE void count(struct file *file, int given, int direction, long bytes) {
     if (bytes <= 0 || !file) return;
-    u64 memory = __builtin_preserve_enum_value(*(typeof(enum cgroup_subsys_id) *)memory_cgrp_id, 1), place = 0;
+    u64 memory = __builtin_preserve_enum_value(*(typeof(enum cgroup_subsys_id) *)memory_cgrp_id, 1);
     struct cgroup_subsys_state *state = current_task()->cgroups->subsys[memory];
     for (int level = 0; level < LEVELS && state->parent; level++, state = state->parent) {
         u64 id = state->cgroup->kn->id;
         u32 ending = id % MARKS, *marked = map_lookup(&marks, &ending);
         struct job *job = marked && *marked ? map_lookup(&jobs, &id) : 0;
-        if (!job) continue;
-        if (!place) place = place_of(file, given);
-        if (!place) return;
-        add(job, place, direction, (u64)bytes);
+        if (job) add(job, file, given, direction, (u64)bytes);
     }
 }
 

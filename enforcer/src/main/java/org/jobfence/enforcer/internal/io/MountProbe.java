@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The eBPF program that counts each job's bytes by mount, loaded through libbpf. It is attached for as long as we live. */
 public final class MountProbe {
-    // As in mounts.bpf.c: a place and two counts in each slot.
+    // As in mounts.bpf.c: a key, a place and two counts in each slot.
     private static final int SLOTS = 33;
-    private static final int WORDS = 3;
+    private static final int WORDS = 4;
     private static final int MARKS = 16384;
     private static final long ALWAYS = 0;
     private static final long UNLESS_PRESENT = 1;
@@ -92,9 +92,10 @@ public final class MountProbe {
                 return Optional.empty();
             }
             Map<Long, Traffic> counts = new HashMap<>();
-            for (int at = 0; at < slots.length; at += WORDS) {
+            for (int at = 1; at < slots.length; at += WORDS) {
                 if (slots[at + 1] != 0 || slots[at + 2] != 0) {
-                    counts.put(slots[at], new Traffic(new Bytes(slots[at + 1]), new Bytes(slots[at + 2])));
+                    counts.merge(
+                            slots[at], new Traffic(new Bytes(slots[at + 1]), new Bytes(slots[at + 2])), Traffic::plus);
                 }
             }
             return Optional.of(counts);
