@@ -56,6 +56,15 @@ public final class Resource<T> {
     public static final Resource<Bytes> IO_RATE =
             new Resource<>("io_bytes_per_second", "I/O limit per second", Bytes.class);
 
+    /** A number of free GPUs. The others are hidden from the job; with 0, all are. */
+    public static final Resource<Integer> GPUS = new Resource<>("gpus", "number of GPUs", Integer.class);
+
+    /** Exactly these GPUs, numbered from 0. It overrides {@link #GPUS}. */
+    public static final Resource<IdSet> GPU_IDS = new Resource<>("gpu_ids", "GPU list", IdSet.class);
+
+    /** The most hugetlb memory, for each size of page. {@link #MEMORY} does not count it. */
+    public static final Resource<Bytes> HUGE_PAGES = new Resource<>("hugepages_bytes", "huge page limit", Bytes.class);
+
     private final String key;
     private final String description;
     private final Class<T> type;

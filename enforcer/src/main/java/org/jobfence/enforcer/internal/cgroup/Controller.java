@@ -10,7 +10,9 @@ public enum Controller {
     CPUACCT,
     PIDS,
     FREEZER,
-    IO;
+    IO,
+    DEVICES,
+    HUGETLB;
 
     public String kernelName() {
         return name().toLowerCase(Locale.ROOT);
@@ -20,8 +22,13 @@ public enum Controller {
         return this == IO ? "blkio" : kernelName();
     }
 
-    /** On v2 every cgroup counts CPU time and can freeze, with nothing to enable. */
+    /** On v2 every cgroup counts CPU time, can freeze and takes device rules, with nothing to enable. */
     boolean isBuiltIntoV2() {
-        return this == CPUACCT || this == FREEZER;
+        return this == CPUACCT || this == FREEZER || this == DEVICES;
+    }
+
+    /** Tells whether most jobs do well without it. */
+    public boolean isExtra() {
+        return this == IO || this == DEVICES || this == HUGETLB;
     }
 }

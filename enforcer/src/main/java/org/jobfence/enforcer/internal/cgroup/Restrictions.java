@@ -40,6 +40,15 @@ public final class Restrictions {
                 .reduce(dir, (inner, outer) -> outer);
     }
 
+    /** Tells whether a process is in a scheduler's cgroup that has device rules, as far as we may see those. */
+    public static boolean schedulerLimitsDevices(int pid) {
+        Mounts.Position position = Mounts.read().locate(pid);
+        return Optional.ofNullable(position.v1().get(Controller.DEVICES)).or(position::v2).stream()
+                .flatMap(own -> own.lineage().stream())
+                .anyMatch(outer -> outer.isSchedulers()
+                        && (!outer.isV2() || DeviceRules.areOn(outer.path()).orElse(false)));
+    }
+
     /** Describes what a job would escape by going from a cgroup to one below {@code destination}. */
     static Optional<String> escaped(CgroupDir from, CgroupDir destination) {
         if (!from.isV2() && from.lineage().stream().anyMatch(CgroupDir::isSchedulers)) {

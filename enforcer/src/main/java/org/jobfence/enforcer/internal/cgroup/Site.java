@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Self;
 
 /**
  * Where fences can go for one caller.
@@ -38,8 +39,11 @@ public record Site(Kind kind, Map<Controller, CgroupDir> parents, String obstacl
         return new Site(kind, kept, obstacle);
     }
 
+    /** Only root may set device rules, whoever owns the cgroup. */
     public Optional<Mechanism> version(Controller controller) {
-        return Optional.ofNullable(parents.get(controller)).map(CgroupDir::version);
+        return Optional.ofNullable(parents.get(controller))
+                .filter(dir -> controller != Controller.DEVICES || Self.UID == 0)
+                .map(CgroupDir::version);
     }
 
     /** Enables the v2 controllers for the fence to come. */

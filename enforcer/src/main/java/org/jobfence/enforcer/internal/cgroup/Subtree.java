@@ -12,6 +12,7 @@ import org.jobfence.enforcer.internal.kernel.Fields;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.numa.IdSet;
 
 /** Makes a v2 cgroup able to hold fences, and puts it back afterwards. */
@@ -30,7 +31,7 @@ final class Subtree {
     static boolean offers(CgroupDir dir, Controller controller) {
         return controller.isBuiltIntoV2()
                 || dir.words("cgroup.controllers").contains(controller.kernelName())
-                || (dir.isOurs()
+                || (mayEnableAbove(dir, controller)
                         && dir.parent()
                                 .filter(outer -> outer.isWritable() && offers(outer, controller))
                                 .isPresent());
@@ -38,7 +39,7 @@ final class Subtree {
 
     /** Enables only what is needed: on older kernels, enabling cpuset resets the affinity of every process below. */
     static void open(CgroupDir dir, Collection<Controller> controllers) throws KernelException {
-        List<String> enabled = dir.words(ENABLED);
+        List<String> enabled = controllers.isEmpty() ? List.of() : dir.words(ENABLED);
         List<Controller> missing = new ArrayList<>();
         for (Controller controller : controllers) {
             if (!controller.isBuiltIntoV2() && !enabled.contains(controller.kernelName())) {
@@ -51,8 +52,10 @@ final class Subtree {
         Map<Integer, IdSet> affinities =
                 missing.contains(Controller.CPUSET) && dir.isFence() ? affinities(dir) : Map.of();
         Optional<CgroupDir> outer = dir.parent();
-        if (dir.isOurs() && outer.isPresent()) {
-            open(outer.get(), missing);
+        if (outer.isPresent()) {
+            open(
+                    outer.get(),
+                    missing.stream().filter(each -> mayEnableAbove(dir, each)).toList());
         }
         if (!isTrueRoot(dir)) {
             moveAside(dir);
@@ -76,6 +79,11 @@ final class Subtree {
         }
         leaf.processes().forEach(pid -> dir.tryWrite(CgroupDir.PROCS, pid));
         leaf.remove();
+    }
+
+    /** systemd neither manages hugetlb nor delegates it, so root has to. That sets no limit on anyone else. */
+    private static boolean mayEnableAbove(CgroupDir dir, Controller controller) {
+        return dir.isOurs() || (controller == Controller.HUGETLB && Self.UID == 0);
     }
 
     private static void moveAside(CgroupDir dir) throws KernelException {

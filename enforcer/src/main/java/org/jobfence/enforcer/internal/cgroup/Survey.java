@@ -92,7 +92,7 @@ final class Survey {
         List<CgroupDir> lineage = dir.lineage();
         CgroupDir top = lineage.get(lineage.size() - 1);
         for (Controller controller : Controller.values()) {
-            if (!controller.isBuiltIntoV2() && controller != Controller.IO && Subtree.offers(top, controller)) {
+            if (!controller.isBuiltIntoV2() && !controller.isExtra() && Subtree.offers(top, controller)) {
                 return true;
             }
         }

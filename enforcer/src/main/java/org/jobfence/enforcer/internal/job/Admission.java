@@ -1,8 +1,11 @@
 package org.jobfence.enforcer.internal.job;
 
+import java.nio.file.Path;
+import java.util.List;
+
 /** The answer to a request that was not refused. */
 public sealed interface Admission {
-    record Admitted(Job job) implements Admission {}
+    record Admitted(Job job, List<Path> gpuFiles) implements Admission {}
 
     /**
      * The job holds a place in the queue, and should ask again.

@@ -36,6 +36,7 @@ import org.jobfence.enforcer.internal.ledger.Start;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Crowding;
+import org.jobfence.enforcer.internal.plan.GpuSeating;
 import org.jobfence.enforcer.internal.plan.JobVariables;
 import org.jobfence.enforcer.internal.plan.LimitChecks;
 import org.jobfence.enforcer.internal.plan.Machine;
@@ -141,7 +142,8 @@ public final class Enforcer {
                 return new Admission.Queued(
                         busy.shortage(), bookings.queuedBefore(request.key()).size());
             }
-            Plan plan = seated.plan(site, placed(seated.fit())).under(request.terms(), whyNoProbe());
+            Plan plan =
+                    seated.plan(request, site, placed(seated.fit()), machine).under(request.terms(), whyNoProbe());
             Plan.requireWhole(plan.coverage(), request.rules());
             Entry entry = Entry.of(
                     holder,
@@ -156,11 +158,14 @@ public final class Enforcer {
                 makeRoom(lock, entries, entry, request.rules());
                 shield(lock, entry);
                 Map<String, String> variables = JobVariables.of(request, bookings, machine);
+                variables.putAll(plan.devices().variables(coverage));
                 if (entry.scratch().isPresent()) {
                     entry.scratch().get().create(request.key().uid());
                     variables.put("TMPDIR", entry.scratch().get().path().toString());
                 }
-                return new Admission.Admitted(new Job(this, entry, fence, coverage, request.rules(), variables));
+                return new Admission.Admitted(
+                        new Job(this, entry, fence, coverage, request.rules(), variables),
+                        plan.devices().gpuFiles());
             } catch (IOException | FenceException | RuntimeException failure) {
                 Sweeper.remove(lock, entry, fence);
                 throw failure;
@@ -173,7 +178,7 @@ public final class Enforcer {
         Limits limits = LimitChecks.checked(request.limits());
         Site site = look(request.caller(), request.rules());
         Squeeze seated = seat(request, limits, site, Bookings.seenBy(request.caller(), sweep()));
-        Plan plan = seated.plan(site, placed(seated.fit())).under(request.terms(), whyNoProbe());
+        Plan plan = seated.plan(request, site, placed(seated.fit()), machine).under(request.terms(), whyNoProbe());
         Plan.requireWhole(plan.coverage(), request.rules());
         return plan;
     }
@@ -290,10 +295,12 @@ public final class Enforcer {
     private Squeeze seat(Request request, Limits limits, Site site, Bookings bookings) throws IOException {
         Optional<CgroupDir> around = Optional.ofNullable(site.parents().get(Controller.MEMORY))
                 .or(() -> Mounts.read().locate(request.caller().process().pid()).memory());
-        return Squeeze.of(
-                limits,
-                request.whenFull(),
-                some -> new Seating(machine, some, request.rules().sharing(), bookings).place(request, around));
+        return new GpuSeating(
+                        machine,
+                        request,
+                        bookings,
+                        some -> new Seating(machine, some, request.rules(), bookings).place(request, around))
+                .seat(limits);
     }
 
     private Holder holderFor(Request request, List<Entry> entries, Bookings bookings) throws FenceException {

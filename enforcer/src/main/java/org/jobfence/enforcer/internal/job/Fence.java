@@ -20,8 +20,11 @@ import org.jobfence.enforcer.internal.cgroup.CpuV1;
 import org.jobfence.enforcer.internal.cgroup.CpuV2;
 import org.jobfence.enforcer.internal.cgroup.CpusetV1;
 import org.jobfence.enforcer.internal.cgroup.CpusetV2;
+import org.jobfence.enforcer.internal.cgroup.DevicesV1;
+import org.jobfence.enforcer.internal.cgroup.DevicesV2;
 import org.jobfence.enforcer.internal.cgroup.FreezerV1;
 import org.jobfence.enforcer.internal.cgroup.FreezerV2;
+import org.jobfence.enforcer.internal.cgroup.HugePages;
 import org.jobfence.enforcer.internal.cgroup.Layout;
 import org.jobfence.enforcer.internal.cgroup.Mounts;
 import org.jobfence.enforcer.internal.cgroup.Settings;
@@ -45,6 +48,7 @@ import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Holder;
+import org.jobfence.enforcer.internal.plan.DevicePlan;
 import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.PollingClock;
@@ -139,7 +143,36 @@ public final class Fence implements AutoCloseable {
         if (tasks.isPresent()) {
             pids.limit(tasks.get());
         }
+        Optional<HugePages> huge = hugePages();
+        if (huge.isPresent()
+                && !huge.get().limit(limits.get(Resource.HUGE_PAGES).orElseThrow())) {
+            coverage = coverage.without(
+                    Resource.HUGE_PAGES, "this kernel has no huge pages, so their limit means nothing.");
+        }
+        return limitDevices(plan.devices(), coverage);
+    }
+
+    private Coverage limitDevices(DevicePlan devices, Coverage coverage) throws IOException {
+        Optional<CgroupDir> dir = layout.dir(Controller.DEVICES);
+        if (dir.isPresent() && !dir.get().isV2()) {
+            new DevicesV1(dir.get(), devices.access()).apply();
+        } else if (dir.isPresent()) {
+            try {
+                DevicesV2.apply(dir.get(), devices.access());
+            } catch (IOException refused) {
+                return devices.cover(
+                        coverage,
+                        limits,
+                        Optional.empty(),
+                        "the kernel took no device rules (" + refused.getMessage()
+                                + "). An administrator can run jobfence outside a container, or leave devices to the scheduler");
+            }
+        }
         return coverage;
+    }
+
+    Optional<HugePages> hugePages() {
+        return layout.dir(Controller.HUGETLB).map(dir -> new HugePages(dir, settings));
     }
 
     public static MemoryPolicy memoryPolicy(Placement placement) {

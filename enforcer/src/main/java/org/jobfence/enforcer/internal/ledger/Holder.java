@@ -36,6 +36,9 @@ public record Holder(
     public static final String SANDBOX = "sandbox";
     public static final String PRIVATE_TMP = "private-tmp";
 
+    /** The label of a job whose environment was made before its fence. */
+    public static final String TAKES_NO_VARIABLES = "takes_no_variables";
+
     public Optional<String> isolation() {
         return Optional.ofNullable(labels.get(ISOLATION));
     }

@@ -166,6 +166,21 @@ public final class Bookings {
         return rivals;
     }
 
+    /** Returns the GPUs of the innermost job around the caller that has any say in them. */
+    Optional<IdSet> enclosingGpus() {
+        return enclosing.stream()
+                .flatMap(outer -> outer.limits().get(Resource.GPU_IDS).stream())
+                .findFirst();
+    }
+
+    IdSet takenGpus() {
+        return rivals().stream().map(Bookings::gpusOf).reduce(IdSet.EMPTY, IdSet::union);
+    }
+
+    static IdSet gpusOf(Entry entry) {
+        return entry.limits().get(Resource.GPU_IDS).orElse(IdSet.EMPTY);
+    }
+
     /** Returns what the rivals hold, counting once the memory of a job and of those inside it. */
     List<Placement> taken() {
         Optional<Entry> ourPool = reserving(enclosing);

@@ -26,6 +26,8 @@ public final class LimitChecks {
         within(limits, Resource.SCRATCH, Self.PAGE, MOST_MEMORY);
         within(limits, Resource.WRITE_LIMIT, Bytes.ZERO, MOST_MEMORY);
         within(limits, Resource.IO_RATE, Self.PAGE, MOST_MEMORY);
+        within(limits, Resource.HUGE_PAGES, Bytes.ZERO, MOST_MEMORY);
+        within(limits, Resource.GPUS, 0, 65_536);
         within(limits, Resource.CORES, 1, 65_536);
         within(limits, Resource.THREADS, 1, 65_536);
         within(limits, Resource.PROCESSES, 1, MOST_PIDS);

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.jobfence.enforcer.internal.device.Gpus;
 import org.jobfence.enforcer.internal.kernel.KernelFiles;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Topology;
@@ -47,6 +48,15 @@ public final class Machine implements Supplier<Topology> {
                                 .orElse(""))
                         .size()
                 > 1;
+    }
+
+    /** Looks each time, since a driver can load at any time. */
+    public Gpus gpus(Rules rules) {
+        return Gpus.find(sysroot, rules.devices());
+    }
+
+    IdSet visibleOf(Gpus gpus) {
+        return sysroot.getNameCount() == 0 ? gpus.visible() : gpus.ids();
     }
 
     @Override

@@ -14,14 +14,15 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Site;
 import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.policy.Rule;
 import org.jobfence.enforcer.internal.policy.Terms;
 import org.jobfence.numa.internal.Placement;
 
 /** A fence that could be built now: where it goes, what it books, and how far it holds. */
-public record Plan(Limits limits, Site site, Placement placement, Coverage coverage) {
-    public static Plan of(Limits limits, Site anywhere, Placement placement) {
+public record Plan(Limits limits, Site site, Placement placement, Coverage coverage, DevicePlan devices) {
+    static Plan of(Limits limits, Site anywhere, Placement placement, DevicePlan devices) {
         Set<Controller> wanted = EnumSet.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS, Controller.FREEZER);
         if (!placement.cpus().isEmpty() || !placement.allowedNodes().isEmpty()) {
             wanted.add(Controller.CPUSET);
@@ -34,10 +35,26 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
                 || anywhere.version(Controller.IO).orElse(Mechanism.POLLING) == Mechanism.CGROUP_V2) {
             wanted.add(Controller.IO);
         }
+        if (limits.has(Resource.HUGE_PAGES)) {
+            wanted.add(Controller.HUGETLB);
+        }
+        if (devices.access().restricts() && anywhere.version(Controller.DEVICES).isPresent()) {
+            wanted.add(Controller.DEVICES);
+        }
         Site site = anywhere.only(wanted);
+        Coverage coverage = devices.cover(
+                cover(limits, site, placement),
+                limits,
+                site.version(Controller.DEVICES),
+                Self.UID == 0
+                        ? "the devices controller is not available here; see jobfence doctor"
+                        : "only root sets device rules, so an administrator can start jobfence agent");
+        for (String gap : devices.gaps()) {
+            coverage = coverage.withGap(gap);
+        }
         // A memory policy could confine the job too, but could never be lifted for a neighbour's sake.
         boolean confinable = site.parents().containsKey(Controller.CPUSET);
-        return new Plan(limits, site, confinable ? placement : placement.unconfined(), cover(limits, site, placement));
+        return new Plan(limits, site, confinable ? placement : placement.unconfined(), coverage, devices);
     }
 
     /** Adds a warning for each rule about one mount, where no probe tells the mounts apart. */
@@ -52,11 +69,11 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
                         + why.get() + ". A --write-limit without a path needs none of that.");
             }
         }
-        return new Plan(limits, site, placement, held);
+        return new Plan(limits, site, placement, held, devices);
     }
 
     Plan withGap(Resource<?> resource, String gap) {
-        return new Plan(limits, site, placement, coverage.without(resource, gap));
+        return new Plan(limits, site, placement, coverage.without(resource, gap), devices);
     }
 
     /** Refuses a fence with gaps, if the rules are strict. */
@@ -101,8 +118,12 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
             shortfalls.add("the job could widen its own pinning");
             missing.add(Controller.CPUSET.kernelName());
         }
-        for (Controller controller : List.of(Controller.CPU, Controller.PIDS)) {
-            Resource<?> resource = controller == Controller.CPU ? Resource.CPU_QUOTA : Resource.PROCESSES;
+        for (Controller controller : List.of(Controller.CPU, Controller.PIDS, Controller.HUGETLB)) {
+            Resource<?> resource = switch (controller) {
+                case CPU -> Resource.CPU_QUOTA;
+                case PIDS -> Resource.PROCESSES;
+                default -> Resource.HUGE_PAGES;
+            };
             Optional<Mechanism> version = site.version(controller);
             if (version.isPresent()) {
                 hold.accept(resource, version.get());

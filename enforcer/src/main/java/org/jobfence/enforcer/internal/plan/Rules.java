@@ -3,6 +3,7 @@ package org.jobfence.enforcer.internal.plan;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import org.jobfence.enforcer.internal.device.DevicePolicy;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
@@ -21,14 +22,16 @@ public record Rules(
         Quota quota,
         Optional<String> strictness,
         boolean mayLeaveRestrictedCgroup,
-        Optional<Path> scratchRoot) {
+        Optional<Path> scratchRoot,
+        DevicePolicy devices) {
     public static final Rules DEFAULT = new Rules(
             new Killing(Signal.TERMINATE, Duration.ofSeconds(5), Duration.ofSeconds(2)),
             new Sharing(IdSet.EMPTY, Bytes.ZERO, Strategy.PACK, Optional.empty(), false),
             Quota.DEFAULT,
             Optional.empty(),
             false,
-            Optional.empty());
+            Optional.empty(),
+            DevicePolicy.DEFAULT);
 
     /**
      * How a job is ended.
@@ -53,12 +56,24 @@ public record Rules(
 
     public Rules strictly(String origin) {
         return new Rules(
-                killing, sharing, quota, Optional.of(strictness.orElse(origin)), mayLeaveRestrictedCgroup, scratchRoot);
+                killing,
+                sharing,
+                quota,
+                Optional.of(strictness.orElse(origin)),
+                mayLeaveRestrictedCgroup,
+                scratchRoot,
+                devices);
     }
 
     /** Takes this folder for scratch, unless the site has named one. */
     public Rules withScratchIn(Path folder) {
         return new Rules(
-                killing, sharing, quota, strictness, mayLeaveRestrictedCgroup, Optional.of(scratchRoot.orElse(folder)));
+                killing,
+                sharing,
+                quota,
+                strictness,
+                mayLeaveRestrictedCgroup,
+                Optional.of(scratchRoot.orElse(folder)),
+                devices);
     }
 }

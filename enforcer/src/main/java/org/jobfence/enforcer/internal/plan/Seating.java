@@ -33,17 +33,19 @@ public final class Seating {
             Bytes.ZERO,
             MemoryMode.DEFAULT,
             Optional.empty());
-    private static final int HOLDERS_NAMED = 8;
+    static final int HOLDERS_NAMED = 8;
 
     private final Machine machine;
     private final Limits limits;
+    private final Rules rules;
     private final Rules.Sharing sharing;
     private final Bookings bookings;
 
-    public Seating(Machine machine, Limits limits, Rules.Sharing sharing, Bookings bookings) {
+    public Seating(Machine machine, Limits limits, Rules rules, Bookings bookings) {
         this.machine = machine;
         this.limits = limits;
-        this.sharing = sharing;
+        this.rules = rules;
+        sharing = rules.sharing();
         this.bookings = bookings;
     }
 
@@ -79,10 +81,32 @@ public final class Seating {
     }
 
     private boolean takesSomething() {
-        return Pinning.isAskedIn(limits) || limits.has(Resource.MEMORY_RESERVATION);
+        return Pinning.isAskedIn(limits)
+                || limits.has(Resource.MEMORY_RESERVATION)
+                || limits.get(Resource.GPUS).orElse(0) > 0
+                || !gpus().isEmpty();
     }
 
+    private IdSet gpus() {
+        return limits.get(Resource.GPU_IDS).orElse(IdSet.EMPTY);
+    }
+
+    /** Cores near the job's GPUs come first, unless it has asked to be spread. */
     private Fit place(IdSet callerCpus, IdSet callerNodes, Bookings.Ceiling ceiling) throws IOException {
+        NumaPolicy policy = limits.get(Resource.NUMA).orElse(NumaPolicy.LOCAL);
+        if (!gpus().isEmpty()
+                && Pinning.isAskedIn(limits)
+                && policy != NumaPolicy.SPREAD
+                && policy != NumaPolicy.INTERLEAVE) {
+            IdSet near = machine.gpus(rules).cpusNear(gpus(), machine.topology());
+            if (placeOn(callerCpus.intersect(near), callerNodes, ceiling) instanceof Fit.Placed placed) {
+                return placed;
+            }
+        }
+        return placeOn(callerCpus, callerNodes, ceiling);
+    }
+
+    private Fit placeOn(IdSet callerCpus, IdSet callerNodes, Bookings.Ceiling ceiling) throws IOException {
         Topology topology = machine.topology();
         IdSet cpus = callerCpus.intersect(topology.onlineCpus()).minus(sharing.reservedCpus());
         CpuDemand cpuDemand = Pinning.demand(limits);

@@ -64,8 +64,8 @@ public record Squeeze(Limits limits, Fit fit, Map<Resource<?>, String> gaps) {
         return new Squeeze(held, fit, gaps);
     }
 
-    public Plan plan(Site site, Placement placement) {
-        Plan plan = Plan.of(limits, site, placement);
+    public Plan plan(Request request, Site site, Placement placement, Machine machine) {
+        Plan plan = Plan.of(limits, site, placement, DevicePlan.of(request, limits, machine));
         for (Map.Entry<Resource<?>, String> gap : gaps.entrySet()) {
             plan = plan.withGap(gap.getKey(), gap.getValue());
         }

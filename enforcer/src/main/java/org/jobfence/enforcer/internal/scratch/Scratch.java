@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -31,7 +32,8 @@ import org.jspecify.annotations.Nullable;
  * @param outer our folder, which has the name of the job's fence
  */
 public record Scratch(Path outer) {
-    private static final long MILLIS_TO_CREATE = 2000;
+    public static final Duration PATIENCE = Duration.ofSeconds(2);
+
     private static final Executor CREATING = Workers.named("scratch-create", 1);
     private static final Executor MEASURING = Workers.named("scratch-measure", 2);
     private static final Executor REMOVING = Workers.named("scratch-remove", 2);
@@ -57,19 +59,30 @@ public record Scratch(Path outer) {
         return outer.resolve("tmp");
     }
 
+    /** Asks the file system something that no cache answers. */
+    public static Future<Space> knockAt(Path root) {
+        return CompletableFuture.supplyAsync(() -> Space.of(root), CREATING);
+    }
+
+    public static IOException hung(Path root) {
+        return unusable(root, "its file system does not answer", null);
+    }
+
     /** Waits only briefly, and not at all while an earlier attempt hangs. */
     public void create(int owner) throws IOException {
         if (CREATIONS_PENDING.get() > 0) {
-            throw unusable("its file system does not answer", null);
+            throw hung(root());
         }
         CREATIONS_PENDING.incrementAndGet();
         try {
-            CompletableFuture.runAsync(() -> make(owner), CREATING).get(MILLIS_TO_CREATE, TimeUnit.MILLISECONDS);
+            CompletableFuture.runAsync(() -> make(owner), CREATING).get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
         } catch (ExecutionException refused) {
             throw unusable(
-                    String.valueOf(Objects.requireNonNull(refused.getCause()).getMessage()), refused);
-        } catch (TimeoutException | InterruptedException hung) {
-            throw unusable("its file system does not answer", hung);
+                    root(),
+                    String.valueOf(Objects.requireNonNull(refused.getCause()).getMessage()),
+                    refused);
+        } catch (TimeoutException | InterruptedException unanswered) {
+            throw hung(root());
         }
     }
 
@@ -108,10 +121,14 @@ public record Scratch(Path outer) {
         }
     }
 
-    private IOException unusable(String why, @Nullable Exception cause) {
+    private Path root() {
+        return Objects.requireNonNull(outer.getParent());
+    }
+
+    private static IOException unusable(Path root, String why, @Nullable Exception cause) {
         return new IOException(
-                "no scratch folder can be made in " + outer.getParent()
-                        + ", which scratch.root in the site config or TMPDIR names: " + why,
+                "no scratch folder can be made in " + root + ", which scratch.root in the site config or TMPDIR names: "
+                        + why,
                 cause);
     }
 }

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.launcher.internal.config.Settlement;
@@ -76,7 +77,7 @@ final class Asking {
             inquiry.ask(
                     scene ->
                             lsf.isPresent() ? Lsf.readTyped(scene, lsf.get()) : Pbs.readTyped(scene, pbs.orElseThrow()),
-                    grant -> granted.take(Optional.of(grant), found));
+                    grant -> granted.take(Optional.of(withKnownGpus(grant, config, machine)), found));
         } else if (found.isPresent()) {
             inquiry.ask(
                     new ScheduledJob(call, inquiry, found.get(), call.caller().uid())::grant,
@@ -84,6 +85,17 @@ final class Asking {
         } else {
             granted.take(Optional.empty(), found);
         }
+    }
+
+    /** A request is often typed on a machine without the GPUs that the scheduler would find for it. */
+    private static Grant withKnownGpus(Grant typed, SiteConfig config, Machine machine) {
+        return typed.limits().has(Resource.GPUS)
+                        && machine.gpus(config.rules()).all().isEmpty()
+                ? typed.without(Resource.GPUS)
+                        .without(Resource.GPU_IDS)
+                        .warning("jobfence finds no GPU here, so "
+                                + typed.limits().origin(Resource.GPUS).orElse("") + " is left out.")
+                : typed;
     }
 
     private interface Granted {

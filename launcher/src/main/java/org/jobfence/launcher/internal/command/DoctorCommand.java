@@ -6,11 +6,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Site;
 import org.jobfence.enforcer.internal.cgroup.Siting;
 import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.device.Gpus;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.Fence;
 import org.jobfence.enforcer.internal.kernel.OomRecord;
@@ -44,7 +47,11 @@ final class DoctorCommand implements Command {
             Controller.FREEZER,
             "signals",
             Controller.IO,
-            "pacing by the freezer, and no figures by device");
+            "pacing by the freezer, and no figures by device",
+            Controller.DEVICES,
+            "nothing: GPUs are booked but not hidden",
+            Controller.HUGETLB,
+            "nothing: --hugepages is not enforced");
 
     private final Invocation call;
     private final Table findings = new Table();
@@ -83,6 +90,7 @@ final class DoctorCommand implements Command {
         enforcer.ifPresent(known -> findings.row(
                 "I/O by mount",
                 known.whyNoProbe().map(why -> "not counted: " + why).orElse("counted, by eBPF")));
+        examineGpus(Machine.local().gpus(config.rules()));
         if (config.watch().observeOnly()) {
             remedies.add("The site config has enforcement.observe_only, so no limit is enforced.");
         }
@@ -150,7 +158,7 @@ final class DoctorCommand implements Command {
             findings.row(
                     "  " + controller.kernelName(),
                     version.map(Wording::of).orElse(WITHOUT.getOrDefault(controller, "")));
-            if (version.isEmpty() && controller != Controller.IO) {
+            if (version.isEmpty() && !controller.isExtra()) {
                 missing.add(controller.kernelName());
             }
         }
@@ -172,6 +180,20 @@ final class DoctorCommand implements Command {
                 OomRecord.isLogReadable()
                         ? "cgroup counters and the kernel log"
                         : "cgroup counters; the kernel log is closed to you");
+    }
+
+    private void examineGpus(Gpus gpus) {
+        findings.row(
+                "GPUs", gpus.all().isEmpty() ? "none found" : "" + gpus.all().size());
+        for (int id : gpus.ids()) {
+            OptionalInt node = gpus.all().get(id).node();
+            findings.row(
+                    "  GPU " + id,
+                    gpus.all().get(id).files().keySet().stream()
+                                    .map(Path::toString)
+                                    .collect(Collectors.joining(" "))
+                            + (node.isPresent() ? ", on NUMA node " + node.getAsInt() : ""));
+        }
     }
 
     private void blocked(String what, FenceException why) {

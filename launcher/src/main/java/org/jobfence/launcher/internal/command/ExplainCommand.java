@@ -11,6 +11,7 @@ import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.enforcer.internal.plan.GpuSeating;
 import org.jobfence.enforcer.internal.plan.Machine;
 import org.jobfence.enforcer.internal.plan.Plan;
 import org.jobfence.enforcer.internal.plan.Request;
@@ -72,10 +73,12 @@ record ExplainCommand(Invocation call, Arguments arguments) implements Command {
         Limits limits;
         Placement placement;
         if (elsewhere) {
-            Squeeze alone = Squeeze.of(
-                    request.limits(),
-                    request.whenFull(),
-                    some -> new Seating(machine, some, sharing, Bookings.idle()).placeAlone());
+            Squeeze alone = new GpuSeating(
+                            machine,
+                            request,
+                            Bookings.idle(),
+                            some -> new Seating(machine, some, config.rules(), Bookings.idle()).placeAlone())
+                    .seat(request.limits());
             limits = alone.limits();
             placement = Enforcer.placed(alone.fit());
             warnings.addAll(alone.gaps().values());

@@ -1,12 +1,15 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Custody;
 import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.scratch.Scratch;
 import org.jobfence.launcher.internal.config.SiteConfig;
@@ -110,7 +113,8 @@ final class RunCommand implements Command {
 
     private void admit(Enforcer enforcer, Request request, SiteConfig config, Optional<Sandbox> sandbox)
             throws FenceException, IOException {
-        queue = new Waiting(call, enforcer, request, job -> {
+        queue = new Waiting(call, enforcer, request, admitted -> {
+            Job job = admitted.job();
             running = new RunningJob(
                     call, new Custody(call.loop(), job, call.host().records()), farewell(enforcer, config), false);
             running.launch(
@@ -119,11 +123,14 @@ final class RunCommand implements Command {
                                     .enclose(
                                             call.front(),
                                             arguments.operands(),
-                                            job.entry().scratch().map(Scratch::path).stream()
+                                            Stream.concat(
+                                                            job.entry().scratch().map(Scratch::path).stream(),
+                                                            admitted.gpuFiles().stream()
+                                                                    .filter(Files::exists))
                                                     .toList())
                             : Program.of(arguments.operands()));
         });
-        queue.ask();
+        ScratchCheck.before(call, request, queue::ask);
     }
 
     private void resume(Enforcer enforcer) throws FenceException, IOException {

@@ -20,6 +20,7 @@ import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.enforcer.internal.plan.Request;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.SchedulerConfig;
 import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.protocol.RawText;
@@ -301,6 +302,10 @@ final class ScheduledJob {
                     && inquiry.scene().call().role() == Scene.Role.START) {
                 labels.put(Holder.ISOLATION, Holder.PRIVATE_TMP);
             }
+            // Slurm alone takes variables from a prolog.
+            if (inquiry.scene().call().role() != Scene.Role.START && scheduler.name() != SchedulerConfig.Name.SLURM) {
+                labels.put(Holder.TAKES_NO_VARIABLES, "yes");
+            }
             Request asked = new Request(
                     name,
                     command,
@@ -311,6 +316,11 @@ final class ScheduledJob {
                     Request.WhenFull.SQUEEZE,
                     labels,
                     settled.terms());
+            ScratchCheck.before(call, asked, () -> admit(asked, grant));
+        }
+
+        private void admit(Request asked, Grant grant) throws FenceException, IOException {
+            JobKey name = asked.key();
             Admission admission;
             try {
                 admission = enforcer.admit(asked);

@@ -5,7 +5,6 @@ import java.time.Duration;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Admission;
 import org.jobfence.enforcer.internal.job.Enforcer;
-import org.jobfence.enforcer.internal.job.Job;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.plan.Request;
@@ -27,7 +26,7 @@ final class Waiting {
 
     /** What follows the admission. */
     interface Launch {
-        void begin(Job job) throws FenceException, IOException;
+        void begin(Admission.Admitted admitted) throws FenceException, IOException;
     }
 
     Waiting(Invocation call, Enforcer enforcer, Request request, Launch launch) {
@@ -42,7 +41,7 @@ final class Waiting {
         Admission admission = enforcer.admit(request);
         if (admission instanceof Admission.Admitted admitted) {
             queued = false;
-            launch.begin(admitted.job());
+            launch.begin(admitted);
         } else if (admission instanceof Admission.Cancelled cancelled) {
             call.front().tell("job " + request.key().id() + " was cancelled while it waited: " + cancelled.how() + ".");
             call.front().exit(CANCELLED);

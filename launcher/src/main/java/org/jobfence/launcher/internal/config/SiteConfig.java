@@ -4,8 +4,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.internal.device.AllowList;
+import org.jobfence.enforcer.internal.device.DeviceFiles;
+import org.jobfence.enforcer.internal.device.DevicePolicy;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.plan.Quota;
 import org.jobfence.enforcer.internal.plan.Rules;
@@ -124,13 +128,23 @@ public record SiteConfig(
                         .map(strict -> file.origin("enforcement.strict")),
                 file.get("enforcement.leave_restricted_cgroup", Numbers::yesOrNo)
                         .orElse(false),
-                file.get("scratch.root", SiteConfig::absoluteFolder));
+                file.get("scratch.root", SiteConfig::absoluteFolder),
+                new DevicePolicy(
+                        file.lines("devices.allow", AllowList::parse),
+                        file.lines("gpus.devices", SiteConfig::deviceFiles).orElse(List.of())));
     }
 
     private static Wish withLimit(ConfigFile file, String table, LimitOption option, Wish wish) throws FenceException {
         String key = table + "." + option.configKey();
         return file.get(key, typed -> option.addTo(wish, typed, file.origin(key)))
                 .orElse(wish);
+    }
+
+    private static List<DeviceFiles> deviceFiles(String lines) {
+        return Stream.of(lines.split("\\s+", -1))
+                .filter(word -> !word.isEmpty())
+                .map(word -> DeviceFiles.parse(word.replaceFirst(",$", "")))
+                .toList();
     }
 
     static Path absoluteFolder(String typed) {

@@ -24,7 +24,8 @@ public final class SitePolicy {
             Resource.CPU_TIME,
             Resource.PROCESSES,
             Resource.WRITE_LIMIT,
-            Resource.IO_RATE);
+            Resource.IO_RATE,
+            Resource.HUGE_PAGES);
 
     private final SiteConfig site;
     private final Wish asked;
@@ -144,6 +145,9 @@ public final class SitePolicy {
         for (Resource<?> resource : CAP_IS_LIMIT) {
             addIfAbsent(resource, site.caps());
         }
+        if (site.caps().has(Resource.GPUS) && !limits.has(Resource.GPUS)) {
+            limits = limits.with(Resource.GPUS, 0, "no request, under " + origin(site.caps(), Resource.GPUS));
+        }
         if (limits.has(Resource.MEMORY)) {
             addIfAbsent(Resource.SWAP, site.defaults().limits());
         }
@@ -156,13 +160,15 @@ public final class SitePolicy {
                 Resource.SWAP,
                 Resource.SCRATCH,
                 Resource.WRITE_LIMIT,
-                Resource.IO_RATE)) {
+                Resource.IO_RATE,
+                Resource.HUGE_PAGES)) {
             refuseAboveCap(size);
         }
         refuseAboveCap(Resource.CPU_QUOTA);
         refuseAboveCap(Resource.WALL_TIME);
         refuseAboveCap(Resource.CPU_TIME);
         refuseAboveCap(Resource.PROCESSES);
+        refuseAboveCap(Resource.GPUS);
     }
 
     private <T extends Comparable<T>> void refuseAboveCap(Resource<T> resource) throws FenceException {

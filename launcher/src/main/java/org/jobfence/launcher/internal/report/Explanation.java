@@ -3,12 +3,15 @@ package org.jobfence.launcher.internal.report;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.device.DeviceAccess;
+import org.jobfence.enforcer.internal.device.DeviceRule;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Plan;
@@ -42,6 +45,11 @@ public final class Explanation {
         section(text, "Charge", charge(charge));
         plan.ifPresent(known -> {
             List<String> lines = new ArrayList<>(List.of("It goes " + where(known.site()) + "."));
+            DeviceAccess devices = known.devices().access();
+            devices.allowed().ifPresent(rules -> lines.add("Its only devices: " + listed(rules) + "."));
+            if (!devices.hidden().isEmpty()) {
+                lines.add("Other GPUs, to be hidden: " + listed(devices.hidden()) + ".");
+            }
             known.coverage().gaps().forEach(gap -> lines.add("Warning: " + gap));
             section(text, "Fence", lines);
         });
@@ -64,6 +72,10 @@ public final class Explanation {
             case POOL -> "in the agent's pool, " + parent;
             case POLLING -> "around the process tree, by polling";
         };
+    }
+
+    private static String listed(List<DeviceRule> rules) {
+        return rules.stream().map(DeviceRule::toString).collect(Collectors.joining(", "));
     }
 
     private static void section(StringBuilder text, String heading, List<String> lines) {

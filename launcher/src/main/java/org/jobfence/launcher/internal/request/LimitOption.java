@@ -25,7 +25,9 @@ public enum LimitOption {
     PIDS("N", "Most processes and threads at once. Forks past it fail."),
     SCRATCH("SIZE", "A private TMPDIR that may hold this much, removed at the end."),
     WRITE_LIMIT("[PATH=]SIZE", "The most it may write to files: in all, or to the mount of PATH. Can be repeated."),
-    IO_RATE("RATE", "Bytes a second that it may read from storage, and write, such as 100M.");
+    IO_RATE("RATE", "Bytes a second that it may read from storage, and write, such as 100M."),
+    GPUS("N", "Book N free GPUs, near its cores, and hide the others. 0 hides them all."),
+    HUGEPAGES("SIZE", "The most hugetlb memory that it may map. --mem does not count that.");
 
     private final String label;
     private final String help;
@@ -72,6 +74,8 @@ public enum LimitOption {
             case SCRATCH -> wish.with(Resource.SCRATCH, Sizes.parse(typed), origin);
             case WRITE_LIMIT -> wish.with(Resource.WRITE_LIMIT, Sizes.parse(typed), origin);
             case IO_RATE -> wish.with(Resource.IO_RATE, Sizes.parseRate(typed), origin);
+            case GPUS -> wish.with(Resource.GPUS, Numbers.count(typed), origin);
+            case HUGEPAGES -> wish.with(Resource.HUGE_PAGES, Sizes.parse(typed), origin);
             case PIDS -> wish.with(Resource.PROCESSES, Numbers.count(typed), origin);
         };
     }

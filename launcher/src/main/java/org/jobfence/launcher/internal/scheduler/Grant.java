@@ -11,6 +11,7 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.plan.Pinning;
 import org.jobfence.launcher.internal.request.Wish;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 
 /**
  * This host's share of a scheduler's request.
@@ -44,6 +45,7 @@ public record Grant(Wish wish, List<String> warnings, Map<String, String> advice
                 limits = copy(resource, options.limits(), limits);
                 kept.remove(resource.key());
             } else if ((pinned && Pinning.askedIn(limits).contains(resource))
+                    || (resource == Resource.GPU_IDS && options.limits().has(Resource.GPUS))
                     || (resource == Resource.MEMORY_RESERVATION && options.reservesMemory())) {
                 limits = limits.without(resource);
             }
@@ -60,6 +62,19 @@ public record Grant(Wish wish, List<String> warnings, Map<String, String> advice
         Optional<Wish.Slots> slots =
                 count > 0 ? Optional.of(new Wish.Slots(Amounts.count(count), origin)) : Optional.empty();
         return new Grant(new Wish(limits(), wish.memoryPerCore(), slots), warnings, advice, gap);
+    }
+
+    /**
+     * No GPUs at all is a job that asks for none.
+     *
+     * @param chosen the scheduler's numbers for them. A submitter's own variable can show through, so they count only
+     *     if they are as many
+     */
+    public Grant withGpus(long count, String origin, IdSet chosen) {
+        Grant counted = count > 0 ? with(Resource.GPUS, Amounts.count(count), origin) : this;
+        return count > 0 && chosen.size() == count
+                ? counted.with(Resource.GPU_IDS, chosen, "the scheduler's choice, for " + origin)
+                : counted;
     }
 
     /** A limit of zero is none, to every scheduler. */

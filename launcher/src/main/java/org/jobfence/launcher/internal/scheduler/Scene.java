@@ -12,10 +12,12 @@ import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.launcher.internal.config.SchedulerConfig;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Topology;
 
 /** All that a scheduler's adapter may look at. */
 public record Scene(Call call, Surroundings around, SiteConfig config, Supplier<Topology> machine, Errands errands) {
+    private static final int LONGEST_GPU_LIST = 1024;
     private static final List<String> SYSTEM_PATH = List.of("/usr/local/bin", "/usr/bin", "/bin");
 
     /** Which of our commands is called. */
@@ -98,5 +100,13 @@ public record Scene(Call call, Surroundings around, SiteConfig config, Supplier<
                 .map(ProcessStat::id)
                 .filter(process -> process.pid() > 1 && pid.equals(Optional.of(process.pid())))
                 .findFirst();
+    }
+
+    /** Returns the GPUs that a variable lists, as in {@code 0,2} or {@code gpu0 gpu2}; none if it has other names. */
+    public IdSet gpusIn(String name) {
+        String list = variable(name).orElse("").replaceAll("(?i)gpu_?(?=[0-9])", "");
+        return list.length() <= LONGEST_GPU_LIST && list.matches("[0-9]{1,3}([,\\s]+[0-9]{1,3})*")
+                ? IdSet.parse(list.replaceAll("[,\\s]+", ","))
+                : IdSet.EMPTY;
     }
 }

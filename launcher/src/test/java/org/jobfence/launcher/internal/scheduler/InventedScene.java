@@ -96,6 +96,8 @@ public final class InventedScene implements Scene.Surroundings, Scene.Errands {
         limits.get(Resource.WALL_TIME).ifPresent(time -> words.add("time=" + Durations.spell(time)));
         limits.get(Resource.CPU_TIME).ifPresent(time -> words.add("cpu=" + Durations.spell(time)));
         limits.get(Resource.PROCESSES).ifPresent(count -> words.add("pids=" + count));
+        limits.get(Resource.GPUS).ifPresent(count -> words.add("gpus=" + count));
+        limits.get(Resource.GPU_IDS).ifPresent(ids -> words.add("ids=" + ids));
         limits.get(Resource.NUMA).ifPresent(policy -> words.add(Wording.of(policy)));
         return words.toString();
     }

@@ -6,7 +6,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.plan.Wording;
@@ -76,6 +78,15 @@ final class Complexes {
                         cpu.multipliedBy(Math.min(multiplier("h_cpu", slots), 65_536)),
                         origin("h_cpu", slots),
                         "-l h_cpu=" + Amounts.clock(cpu.multipliedBy(2)));
+    }
+
+    /** Returns the site's name for GPUs, if the job asks for some under a usual one. */
+    Optional<String> gpuName() {
+        return Stream.of("gpu", "gpus", "ngpus").filter(values::containsKey).findFirst();
+    }
+
+    int count(String name) throws FenceException {
+        return new Cursor(name, values.getOrDefault(name, "0")).count("a number");
     }
 
     /** A capital suffix is binary, and a small one decimal. */

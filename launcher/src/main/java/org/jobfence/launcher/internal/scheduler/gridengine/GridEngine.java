@@ -25,6 +25,7 @@ import org.jobfence.launcher.internal.scheduler.Ticket;
 /** The adapter. */
 public final class GridEngine implements Scheduler {
     private static final int JOB_ERROR = 100;
+    private static final int CONSUMABLE_COLUMN = 5;
 
     @Override
     public SchedulerConfig.Name name() {
@@ -52,7 +53,9 @@ public final class GridEngine implements Scheduler {
         Map<String, String> spooled = spooled(scene);
         Reply reply = scene.command(folders(scene), Map.of(), "qstat", "-j", job.address());
         Optional<String> listing = reply.text().filter(text -> text.contains("job_number:"));
-        Grant grant = new Complexes(listing.orElse(""), spooled).grant(slots(scene, spooled));
+        Complexes complexes = new Complexes(listing.orElse(""), spooled);
+        long slots = slots(scene, spooled);
+        Grant grant = withGpus(scene, complexes, slots, complexes.grant(slots));
         return listing.isPresent() ? grant : grant.lacking(reply.problemOr("qstat does not know job " + job.address()));
     }
 
@@ -120,6 +123,29 @@ public final class GridEngine implements Scheduler {
     @Override
     public Reply requeue(Scene scene, Ticket job) {
         return Reply.of("");
+    }
+
+    /** Only the list of complexes says whether a number counts for each slot. A resource map also names the GPUs. */
+    private static Grant withGpus(Scene scene, Complexes complexes, long slots, Grant grant) throws FenceException {
+        Optional<String> name = complexes.gpuName();
+        if (name.isEmpty()) {
+            return grant;
+        }
+        Optional<String[]> complex = scene.command(folders(scene), Map.of(), "qconf", "-sc")
+                .text()
+                .orElse("")
+                .lines()
+                .map(line -> line.strip().split("\\s+", -1))
+                .filter(columns -> columns.length > CONSUMABLE_COLUMN && columns[0].equalsIgnoreCase(name.get()))
+                .findFirst();
+        String consumed = complex.map(columns -> columns[CONSUMABLE_COLUMN].toUpperCase(Locale.ROOT))
+                .orElse("NO");
+        // One that is not consumed only chooses hosts, as in gpu=true.
+        int each = consumed.equals("NO") ? 0 : complexes.count(name.get());
+        return grant.withGpus(
+                consumed.equals("YES") ? each * slots : each,
+                "Grid Engine's " + name.get() + "=" + each,
+                scene.gpusIn("SGE_HGR_" + name.get()));
     }
 
     private static RawText commandLine(List<RawText> words) {

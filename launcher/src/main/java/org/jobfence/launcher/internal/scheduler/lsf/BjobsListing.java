@@ -73,7 +73,8 @@ final class BjobsListing {
                 Optional.ofNullable(counts.get("THREADLIMIT")),
                 Optional.empty(),
                 submission.contains("memory/swap limit enforced per-job/per-host"),
-                true);
+                true,
+                chosen.flatMap(LsfGpus::inRequirement));
     }
 
     private void readLimits(String[] headings, Cursor values) throws FenceException {

@@ -19,10 +19,11 @@ final class BsubFlags {
             Pattern.compile("(?:[^\\s'\"\\\\]++|\\\\.|'[^']*+'|\"(?:[^\"\\\\]++|\\\\.)*+\")++", Pattern.DOTALL);
     private static final Pattern JOINED = Pattern.compile("(-[nMvWcT](?=[0-9])|-R(?=.))(.*)", Pattern.DOTALL);
     private static final Pattern COMMENTS = Pattern.compile("(?:#(?!BSUB).*+\\s*+)++");
-    private static final Set<String> READ = Set.of("-n", "-M", "-v", "-W", "-c", "-T", "-R");
+    private static final Set<String> READ = Set.of("-n", "-M", "-v", "-W", "-c", "-T", "-R", "-gpu");
 
     private final Map<String, Cursor> values = new HashMap<>();
     private final List<Cursor> requirements = new ArrayList<>();
+    private final List<String> typedRequirements = new ArrayList<>();
     private boolean hostLevel;
 
     private BsubFlags() {}
@@ -46,7 +47,8 @@ final class BsubFlags {
                 flags.count("-T"),
                 Optional.empty(),
                 flags.hostLevel,
-                false);
+                false,
+                flags.gpus());
     }
 
     private void split(Cursor line) throws FenceException {
@@ -81,6 +83,7 @@ final class BsubFlags {
         Cursor cursor = new Cursor(flag, value);
         if (flag.equals("-R")) {
             requirements.add(cursor);
+            typedRequirements.add(value);
         } else {
             values.put(flag, cursor);
         }
@@ -102,6 +105,15 @@ final class BsubFlags {
             }
         }
         return bare.toString();
+    }
+
+    private Optional<LsfGpus> gpus() throws FenceException {
+        Cursor option = values.get("-gpu");
+        return option != null
+                ? Optional.of(LsfGpus.ofOption(option))
+                : typedRequirements.stream()
+                        .flatMap(text -> LsfGpus.inRequirement(text).stream())
+                        .reduce((earlier, later) -> later);
     }
 
     /** Of a range such as -n 2,8, only the least is certain. */

@@ -47,7 +47,8 @@ final class LsfEnvironment {
                 listed.threadLimit(),
                 site.volclava() ? Optional.empty() : cgroupLimit(scene),
                 listed.hostLevel(),
-                true);
+                true,
+                listed.gpus());
     }
 
     static Allocation hosts(Scene scene) throws FenceException {

@@ -21,7 +21,8 @@ record LsfRequest(
         Optional<Integer> threadLimit,
         Optional<Bytes> cgroupLimit,
         boolean hostLevel,
-        boolean dispatched) {
+        boolean dispatched,
+        Optional<LsfGpus> gpus) {
     static final LsfRequest NOTHING = new LsfRequest(
             Optional.empty(),
             Optional.empty(),
@@ -32,5 +33,6 @@ record LsfRequest(
             Optional.empty(),
             Optional.empty(),
             false,
-            true);
+            true,
+            Optional.empty());
 }

@@ -41,6 +41,11 @@ final class LsfShare {
         grant = new LsfMemory(scene.config(), site, request, share).addTo(grant, reservation(terms));
         grant = timed(grant, Resource.WALL_TIME, "-W", request.runLimit());
         grant = timed(grant, Resource.CPU_TIME, "-c", request.cpuLimit());
+        grant = request.gpus().isPresent()
+                ? request.gpus()
+                        .get()
+                        .addTo(grant, share.slots(), request.dispatched() ? LsfGpus.chosen(scene) : IdSet.EMPTY)
+                : grant;
         int threads = request.threadLimit().orElse(0);
         return threads == 0
                 ? grant

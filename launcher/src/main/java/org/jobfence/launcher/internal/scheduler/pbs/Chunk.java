@@ -16,7 +16,7 @@ import org.jobfence.numa.Bytes;
  *
  * @param host where they must go, or have gone
  */
-record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes virtualMemory) {
+record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes virtualMemory, long gpus) {
     private static final int MOST_VNODES = 100_000;
     private static final Pattern COUNT = Pattern.compile("[0-9]++\\s*+(?::|$)");
 
@@ -73,6 +73,11 @@ record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes v
         return chunks;
     }
 
+    /** Returns one of these pieces, on a host. */
+    Chunk single(Optional<String> where) {
+        return new Chunk(1, where, cpus, memory, virtualMemory, gpus);
+    }
+
     /** Returns {@code a} for {@code a[0]}, {@code a/0*2} and {@code a:15002/0}. */
     static String hostOf(String name) {
         return name.strip().split("[\\[/:]", 2)[0];
@@ -85,7 +90,8 @@ record Chunk(long count, Optional<String> host, long cpus, Bytes memory, Bytes v
                 host,
                 resources.count("ncpus").orElse(usualCpus),
                 resources.size("mem").orElse(Bytes.ZERO),
-                resources.size("vmem").orElse(Bytes.ZERO));
+                resources.size("vmem").orElse(Bytes.ZERO),
+                resources.count("ngpus").orElse(0));
     }
 
     private static ResourceList resources(Cursor text) throws FenceException {

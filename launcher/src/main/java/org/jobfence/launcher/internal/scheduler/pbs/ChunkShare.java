@@ -13,6 +13,7 @@ import org.jobfence.launcher.internal.scheduler.Grant;
 import org.jobfence.launcher.internal.scheduler.HostName;
 import org.jobfence.launcher.internal.scheduler.Scene;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 
 /** Works out what an OpenPBS request comes to on this host: the sum of the chunks that lie here. */
 record ChunkShare(Scene scene, ResourceList resources) {
@@ -66,7 +67,7 @@ record ChunkShare(Scene scene, ResourceList resources) {
                         ? chunks.stream()
                                 .filter(chunk -> chunk.host().equals(named))
                                 .toList()
-                        : List.of(new Chunk(1, first.host(), first.cpus(), first.memory(), first.virtualMemory())),
+                        : List.of(first.single(first.host())),
                 chunks);
     }
 
@@ -81,7 +82,7 @@ record ChunkShare(Scene scene, ResourceList resources) {
         for (Chunk chunk : chunks) {
             for (long copy = 0; copy < chunk.count(); copy++) {
                 String host = lines[(int) (placed.size() * (lines.length / count))];
-                placed.add(new Chunk(1, Optional.of(host), chunk.cpus(), chunk.memory(), chunk.virtualMemory()));
+                placed.add(chunk.single(Optional.of(host)));
             }
         }
         return Optional.of(placed);
@@ -92,7 +93,12 @@ record ChunkShare(Scene scene, ResourceList resources) {
         long pieces = here.stream().mapToLong(Chunk::count).sum();
         String where = pieces > 1 ? " in this host's " + pieces + " chunks" : "";
         Allocation.Share share = new Allocation.Share("", cpus, 0, cpus(all), 1);
-        Grant grant = Grant.NOTHING.withSlots(cpus, PBS + "'s ncpus=" + cpus + where);
+        long gpus = here.stream()
+                .mapToLong(chunk -> Amounts.count(chunk.count() * chunk.gpus()))
+                .sum();
+        Grant grant = Grant.NOTHING
+                .withSlots(cpus, PBS + "'s ncpus=" + cpus + where)
+                .withGpus(gpus, PBS + "'s ngpus=" + gpus + where, IdSet.EMPTY);
         Optional<PbsMemory> memory = amount("mem", Chunk::memory, here, all, share, where);
         Optional<PbsMemory> virtual = amount("vmem", Chunk::virtualMemory, here, all, share, where);
         return resources.addTimes(PbsMemory.addTo(grant, memory, virtual), PBS);

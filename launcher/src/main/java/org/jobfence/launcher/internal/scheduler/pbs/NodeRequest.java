@@ -17,8 +17,9 @@ import org.jobfence.launcher.internal.scheduler.HostName;
  *
  * @param nodes how many nodes it names, which the scheduler may have packed onto fewer hosts; 0 without nodes
  * @param firstHost what the first host gets, or a host that it names, if nothing is packed
+ * @param gpus the most that it asks for on one node
  */
-record NodeRequest(long nodes, Allocation.Share firstHost) {
+record NodeRequest(long nodes, Allocation.Share firstHost, int gpus) {
     private static final Pattern COUNT = Pattern.compile("[0-9]++\\s*+$");
 
     static NodeRequest of(ResourceList resources, HostName host) throws FenceException {
@@ -29,12 +30,16 @@ record NodeRequest(long nodes, Allocation.Share firstHost) {
         if (!resources.has("nodes")) {
             long total =
                     Math.max(1, loose > 0 ? loose : resources.count("ncpus").orElse(1));
-            return tiled(total, loose > 0 ? tasksPerNode : Optional.empty());
+            return tiled(
+                    total,
+                    loose > 0 ? tasksPerNode : Optional.empty(),
+                    resources.count("gpus").orElse(0));
         }
         Cursor spec = resources.value("nodes").orElseThrow().until("#");
         Allocation named = new Allocation();
         List<Long> perNode = new ArrayList<>();
         long nodes = 0;
+        int gpus = 0;
         long total = loose;
         do {
             Cursor part = spec.until("+");
@@ -53,11 +58,12 @@ record NodeRequest(long nodes, Allocation.Share firstHost) {
                     : tasksPerNode;
             named.add(name, slots);
             perNode.add(slots);
+            gpus = Math.max(gpus, properties.count("gpus").orElse(0));
             nodes += count;
             total += Amounts.count(count * slots);
         } while (spec.take("+"));
         if (tasksPerNode.isPresent()) {
-            return tiled(total, tasksPerNode);
+            return tiled(total, tasksPerNode, gpus);
         }
         boolean allNamed =
                 !named.isEmpty() && named.shareOf(new HostName("", false), 0).total() == total;
@@ -65,13 +71,15 @@ record NodeRequest(long nodes, Allocation.Share firstHost) {
                 nodes,
                 allNamed
                         ? named.shareOf(host, 0)
-                        : new Allocation.Share("", perNode.get(0), 0, total, Amounts.count(nodes)));
+                        : new Allocation.Share("", perNode.get(0), 0, total, Amounts.count(nodes)),
+                gpus);
     }
 
     /** With tpn, the number of nodes counts tasks. */
-    private static NodeRequest tiled(long total, Optional<Integer> tasksPerNode) {
+    private static NodeRequest tiled(long total, Optional<Integer> tasksPerNode, int gpus) {
         long here = Math.min(total, tasksPerNode.filter(tasks -> tasks > 0).orElse(Integer.MAX_VALUE));
-        return new NodeRequest(0, new Allocation.Share("", here, 0, total, Amounts.count((total + here - 1) / here)));
+        return new NodeRequest(
+                0, new Allocation.Share("", here, 0, total, Amounts.count((total + here - 1) / here)), gpus);
     }
 
     private static int positive(Cursor text) throws FenceException {

@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.scheduler.pbs;
 
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.scheduler.Allocation;
@@ -10,11 +11,14 @@ import org.jobfence.launcher.internal.scheduler.Grant;
 import org.jobfence.launcher.internal.scheduler.HostName;
 import org.jobfence.launcher.internal.scheduler.Scene;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 
 /** Works out what a Torque request comes to on this host. Its mem and vmem are totals for the whole job. */
 final class NodeShare {
     private static final String TORQUE = "Torque";
+    private static final Pattern GPU_LINE = Pattern.compile("^(\\S{1,255})-gpu([0-9]{1,3})$", Pattern.MULTILINE);
 
+    private final Scene scene;
     private final ResourceList resources;
     private final NodeRequest request;
     private final Allocation.Share share;
@@ -25,6 +29,7 @@ final class NodeShare {
      * @param hosts which may differ from the request, unless JOBNODEMATCHPOLICY is EXACTNODE
      */
     NodeShare(Scene scene, ResourceList resources, Allocation hosts) throws FenceException {
+        this.scene = scene;
         this.resources = resources;
         HostName host = scene.call().host();
         request = NodeRequest.of(resources, hosts.isEmpty() ? host : new HostName(host.name(), false));
@@ -56,7 +61,20 @@ final class NodeShare {
 
     Grant grant() throws FenceException {
         Grant grant = Grant.NOTHING.withSlots(share.slots(), Wording.count(share.slots(), "slot") + " from " + TORQUE);
+        IdSet given = request.gpus() > 0 ? gpuFile() : IdSet.EMPTY;
+        grant = grant.withGpus(
+                given.isEmpty() ? request.gpus() : given.size(), TORQUE + "'s gpus=" + request.gpus(), given);
         return resources.addTimes(PbsMemory.addTo(grant, amount("mem"), amount("vmem")), TORQUE);
+    }
+
+    /** The file has a line such as {@code node7-gpu1} for each GPU of the job. */
+    private IdSet gpuFile() {
+        HostName host = share.host().isEmpty() ? scene.call().host() : new HostName(share.host(), false);
+        return IdSet.of(GPU_LINE.matcher(Pbs.momsFile(scene, "PBS_GPUFILE").orElse(""))
+                .results()
+                .filter(line -> host.is(line.group(1)))
+                .map(line -> Integer.valueOf(line.group(2)))
+                .toList());
     }
 
     /** Of a total and an amount for each process, Torque takes the one that is larger for one node. */

@@ -43,11 +43,13 @@ public abstract sealed class Pbs implements Scheduler permits OpenPbs, Torque {
                         .grant();
     }
 
-    /** A prologue's environment is the mom's own, where a starter's is the submitter's. */
     static Optional<String> nodeFile(Scene scene) {
-        return (scene.call().role() == Scene.Role.START
-                        ? scene.trusted("PBS_NODEFILE")
-                        : scene.variable("PBS_NODEFILE"))
+        return momsFile(scene, "PBS_NODEFILE");
+    }
+
+    /** A prologue's environment is the mom's own, where a starter's is the submitter's. */
+    static Optional<String> momsFile(Scene scene, String variable) {
+        return (scene.call().role() == Scene.Role.START ? scene.trusted(variable) : scene.variable(variable))
                 .flatMap(scene::file);
     }
 

@@ -12,10 +12,14 @@ import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.request.Durations;
 import org.jobfence.launcher.internal.scheduler.Amounts;
 import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.launcher.internal.scheduler.HostName;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 
 /** The output of {@code scontrol show job}. A job's name or comment can imitate a line of it, so the least value counts. */
 record ScontrolListing(String text) {
+    private static final Pattern GPUS = Pattern.compile("(?:^|,)gpu[^(,]*+\\(IDX:([0-9][0-9,-]{0,200})\\)");
+
     /** Returns nothing if the text does not list the job. */
     static Optional<ScontrolListing> of(String output, String id) {
         return output.contains("JobId=" + id + " ") ? Optional.of(new ScontrolListing(output)) : Optional.empty();
@@ -59,6 +63,32 @@ record ScontrolListing(String text) {
         return values("RunTime=\\S++ TimeLimit=((?:[0-9]{1,4}-)?[0-9]{2}:[0-5][0-9]:[0-5][0-9]) ").stream()
                 .map(found -> Durations.parse(found.group(1)))
                 .min(Comparator.naturalOrder());
+    }
+
+    boolean mentionsGpus() {
+        return text.contains("gres/gpu") || text.contains("gres:gpu") || text.contains("GRES=gpu");
+    }
+
+    /** Reads {@code Nodes=n[1-2] CPU_IDs=0-1 Mem=100 GRES=gpu:a100:2(IDX:0,3)}, which only --details shows. */
+    IdSet gpusOn(HostName host) throws FenceException {
+        List<IdSet> listed = new ArrayList<>();
+        for (MatchResult line : values("  Nodes=(\\S++) CPU_IDs=\\S++ Mem=[0-9]++ GRES=(\\S*+)")) {
+            if (NodeLists.expand(new Cursor("Nodes", line.group(1))).stream().anyMatch(host::is)) {
+                listed.add(GPUS.matcher(line.group(2))
+                        .results()
+                        .map(kind -> ids(kind.group(1)))
+                        .reduce(IdSet.EMPTY, IdSet::union));
+            }
+        }
+        return listed.stream().reduce(IdSet::intersect).orElse(IdSet.EMPTY);
+    }
+
+    private static IdSet ids(String list) {
+        try {
+            return IdSet.parse(list);
+        } catch (IllegalArgumentException imitated) {
+            return IdSet.EMPTY;
+        }
     }
 
     private List<MatchResult> values(String line) {

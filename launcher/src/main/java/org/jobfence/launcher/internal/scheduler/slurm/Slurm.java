@@ -22,6 +22,7 @@ import org.jobfence.launcher.internal.scheduler.Scene;
 import org.jobfence.launcher.internal.scheduler.Scheduler;
 import org.jobfence.launcher.internal.scheduler.Ticket;
 import org.jobfence.numa.Bytes;
+import org.jobfence.numa.IdSet;
 
 /** The adapter. */
 public final class Slurm implements Scheduler {
@@ -73,6 +74,14 @@ public final class Slurm implements Scheduler {
                 listing.get().size("MinMemoryCPU"),
                 true,
                 cpus);
+        if (listing.get().mentionsGpus()) {
+            IdSet gpus = new ScontrolListing(
+                            scene.command("scontrol", "--details", "show", "job", part.orElse(job.address()))
+                                    .text()
+                                    .orElse(""))
+                    .gpusOn(host(scene));
+            grant = grant.withGpus(gpus.size(), Wording.count(gpus.size(), "GPU") + " from Slurm", gpus);
+        }
         Duration limit = listing.get().timeLimit().orElse(Duration.ZERO);
         return grant.withTime(
                 Resource.WALL_TIME,
@@ -153,13 +162,15 @@ public final class Slurm implements Scheduler {
         }
         Allocation hosts = NodeLists.allocation(
                 new Cursor("SLURM_JOB_NODELIST", nodes.get()), new Cursor("SLURM_JOB_CPUS_PER_NODE", counts.get()));
-        HostName host = scene.call().host();
-        return hosts.shareOf(
-                        host.given()
-                                ? host
-                                : new HostName(scene.variable("SLURMD_NODENAME").orElse(host.name()), false),
-                        scene.number("SLURM_NODEID").orElse(0))
+        return hosts.shareOf(host(scene), scene.number("SLURM_NODEID").orElse(0))
                 .slots();
+    }
+
+    private static HostName host(Scene scene) {
+        HostName host = scene.call().host();
+        return host.given()
+                ? host
+                : new HostName(scene.variable("SLURMD_NODENAME").orElse(host.name()), false);
     }
 
     private static Optional<Bytes> mebibytes(Scene scene, String name) throws FenceException {

@@ -1,0 +1,56 @@
+package org.jobfence.enforcer.internal.cgroup;
+
+import java.io.IOException;
+import java.util.List;
+import org.jobfence.enforcer.internal.device.DeviceAccess;
+import org.jobfence.enforcer.internal.device.DeviceRule;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+
+/** Device rules on v1, where a cgroup has either a list of what is allowed or one of what is not. */
+public final class DevicesV1 {
+    private static final String LIST = "devices.list";
+    private static final String DENY = "devices.deny";
+    // Whatever it denies, a cgroup of the second kind lists only this.
+    private static final List<String> EVERYTHING = List.of("a *:* rwm");
+
+    private final CgroupDir dir;
+    private final DeviceAccess access;
+
+    public DevicesV1(CgroupDir dir, DeviceAccess access) {
+        this.dir = dir;
+        this.access = access;
+    }
+
+    public void apply() throws IOException {
+        if (access.allowed().isEmpty() && KernelFiles.lines(dir.file(LIST)).equals(EVERYTHING)) {
+            for (DeviceRule device : access.hidden()) {
+                dir.write(DENY, device);
+            }
+            return;
+        }
+        List<DeviceRule> inherited = listed();
+        dir.write(DENY, "a");
+        for (DeviceRule outer : inherited) {
+            for (DeviceRule wanted : access.allowed().orElse(List.of(outer))) {
+                outer.intersect(wanted).ifPresent(this::allow);
+            }
+        }
+        if (listed().stream().anyMatch(rule -> rule.opensAny(access.hidden()))) {
+            throw new IOException(
+                    "the kernel did not keep a limit: " + dir.file(LIST) + " still allows a hidden device");
+        }
+    }
+
+    /** No rule can take part of a wildcard away again. The kernel also refuses one that covers what an outer cgroup denies. */
+    private void allow(DeviceRule rule) {
+        if (rule.opensAny(access.hidden()) || !dir.tryWrite("devices.allow", rule)) {
+            rule.split().forEach(this::allow);
+        }
+    }
+
+    private List<DeviceRule> listed() {
+        return KernelFiles.lines(dir.file(LIST)).stream()
+                .flatMap(line -> DeviceRule.parse(line).stream())
+                .toList();
+    }
+}

@@ -1,0 +1,120 @@
+package org.jobfence.enforcer.internal.plan;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.Limits;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.Restrictions;
+import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.device.AllowList;
+import org.jobfence.enforcer.internal.device.DeviceAccess;
+import org.jobfence.enforcer.internal.device.DeviceRule;
+import org.jobfence.enforcer.internal.device.Gpus;
+import org.jobfence.enforcer.internal.ledger.Coverage;
+import org.jobfence.enforcer.internal.ledger.Holder;
+import org.jobfence.numa.IdSet;
+
+/**
+ * What a fence does about devices.
+ *
+ * @param hidesGpus whether the other GPUs are hidden without our cgroup: by a sandbox, or by the scheduler
+ * @param gpuFiles the devices that the job's GPUs need
+ * @param gpuNumbers what CUDA calls them while the others are not hidden; nothing leaves its variables alone
+ * @param gaps why GPUs stay open that should not
+ */
+public record DevicePlan(
+        DeviceAccess access, boolean hidesGpus, List<Path> gpuFiles, Optional<IdSet> gpuNumbers, List<String> gaps) {
+    public static final DevicePlan NONE =
+            new DevicePlan(DeviceAccess.ALL, false, List.of(), Optional.empty(), List.of());
+    public static final String VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES";
+
+    static DevicePlan of(Request request, Limits limits, Machine machine) {
+        Optional<AllowList> list = request.terms().observeOnly()
+                ? Optional.empty()
+                : request.rules().devices().allowed();
+        Optional<IdSet> own = limits.get(Resource.GPU_IDS);
+        if (own.isEmpty()) {
+            return list.isEmpty()
+                    ? NONE
+                    : new DevicePlan(
+                            new DeviceAccess(list.map(AllowList::rules), List.of()),
+                            false,
+                            List.of(),
+                            Optional.empty(),
+                            List.of());
+        }
+        Gpus gpus = machine.gpus(request.rules());
+        // Its numbers may differ from ours, and two fences around different GPUs would leave none.
+        boolean bySchedulerAlready = request.labels().containsKey(Holder.SCHEDULER)
+                && Restrictions.schedulerLimitsDevices(
+                        request.caller().process().pid());
+        // CUDA numbers the GPUs that it can open, so hiding some would spoil the scheduler's own variable.
+        boolean cannotBeTold = request.labels().containsKey(Holder.TAKES_NO_VARIABLES)
+                && !own.get().isEmpty();
+        IdSet open = bySchedulerAlready || cannotBeTold ? gpus.ids() : own.get();
+        Map<Path, DeviceRule> files = gpus.filesOf(open);
+        files.putAll(open.isEmpty() ? Map.of() : Gpus.sharedFiles());
+        List<Integer> visible = machine.visibleOf(gpus).toList();
+        return new DevicePlan(
+                new DeviceAccess(
+                        list.map(given -> Stream.concat(given.rules().stream(), files.values().stream())
+                                .distinct()
+                                .toList()),
+                        List.copyOf(gpus.filesOf(gpus.ids().minus(open)).values())),
+                bySchedulerAlready || Holder.SANDBOX.equals(request.labels().get(Holder.ISOLATION)),
+                List.copyOf(files.keySet()),
+                bySchedulerAlready || cannotBeTold || gpus.all().isEmpty()
+                        ? Optional.empty()
+                        : Optional.of(IdSet.of(own.get().toList().stream()
+                                .map(visible::indexOf)
+                                .toList())),
+                cannotBeTold && !bySchedulerAlready && !own.get().equals(gpus.ids())
+                        ? List.of("the other GPUs are not hidden, since a prolog cannot set the job's " + VISIBLE_GPUS
+                                + ". An administrator can make jobfence the job starter.")
+                        : List.of());
+    }
+
+    /** Adds how the devices are held: by a cgroup of this version, or by nothing for this reason. */
+    public Coverage cover(Coverage base, Limits limits, Optional<Mechanism> version, String whyNot) {
+        Coverage coverage = base;
+        boolean hides = !access.hidden().isEmpty();
+        for (Resource<?> resource :
+                limits.has(Resource.GPU_IDS) ? List.of(Resource.GPUS, Resource.GPU_IDS) : List.<Resource<?>>of()) {
+            if (limits.has(resource)) {
+                coverage = coverage.with(resource, version.filter(any -> hides).orElse(Mechanism.LEDGER));
+            }
+        }
+        StringJoiner lost = new StringJoiner(", and ");
+        if (access.allowed().isPresent()) {
+            lost.add("the site's list of devices is not enforced");
+        }
+        if (hides && !hidesGpus) {
+            lost.add("the job could open GPUs that are not its own");
+        }
+        return version.isPresent() || lost.length() == 0 ? coverage : coverage.withGap(lost + ": " + whyNot + ".");
+    }
+
+    /** Returns the variables that tell CUDA which GPUs to use. */
+    public Map<String, String> variables(Coverage held) {
+        boolean hidden = hidesGpus
+                || held.heldBy()
+                        .getOrDefault(Resource.GPU_IDS.key(), Mechanism.LEDGER)
+                        .isCgroup();
+        return gpuNumbers
+                .map(numbers -> Map.of(
+                        VISIBLE_GPUS,
+                        (hidden ? IntStream.range(0, numbers.size()).boxed() : numbers.toList().stream())
+                                .map(String::valueOf)
+                                .collect(Collectors.joining(",")),
+                        // CUDA's own order is fastest first.
+                        "CUDA_DEVICE_ORDER",
+                        "PCI_BUS_ID"))
+                .orElse(Map.of());
+    }
+}

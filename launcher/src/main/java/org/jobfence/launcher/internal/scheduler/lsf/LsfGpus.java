@@ -1,0 +1,56 @@
+package org.jobfence.launcher.internal.scheduler.lsf;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.plan.DevicePlan;
+import org.jobfence.launcher.internal.scheduler.Cursor;
+import org.jobfence.launcher.internal.scheduler.Grant;
+import org.jobfence.launcher.internal.scheduler.Scene;
+import org.jobfence.numa.IdSet;
+
+/** A job's GPUs, for each host unless they are for each task. */
+record LsfGpus(int count, boolean perTask, String origin) {
+    private static final Pattern RESERVED = Pattern.compile(
+            "(?i)\\b(ngpus_(?:physical|shared|excl_[pt]))\\s*+=\\s*+([0-9]{1,5})(?:\\.0++)?\\s*+(/\\s*+task)?");
+
+    /** Reads the value of bsub -gpu: {@code -}, or settings such as {@code num=2/task:mode=shared}. */
+    static LsfGpus ofOption(Cursor settings) throws FenceException {
+        do {
+            Cursor setting = settings.until(":");
+            if (setting.name().equals("num") && setting.take("=")) {
+                int count = setting.count("a number of GPUs");
+                String each = setting.take("/") ? setting.letters() : "host";
+                if (!List.of("host", "task").contains(each)) {
+                    throw setting.fault("/host or /task");
+                }
+                setting.expectEnd("a colon");
+                return new LsfGpus(count, each.equals("task"), "LSF's -gpu num=" + count + "/" + each);
+            }
+        } while (settings.take(":"));
+        return new LsfGpus(1, false, "LSF's -gpu");
+    }
+
+    /** LSF writes -gpu into the effective requirement. The names before ngpus_physical count for each task. */
+    static Optional<LsfGpus> inRequirement(String text) {
+        return RESERVED.matcher(text)
+                .results()
+                .map(found -> new LsfGpus(
+                        Integer.parseInt(found.group(2)),
+                        found.group(3) != null || !found.group(1).equalsIgnoreCase("ngpus_physical"),
+                        "LSF's " + found.group(1) + "=" + found.group(2)))
+                .max(Comparator.comparingInt(LsfGpus::count));
+    }
+
+    /** Where LSF hides GPUs itself, it renumbers the usual variable. */
+    static IdSet chosen(Scene scene) {
+        IdSet original = scene.gpusIn("CUDA_VISIBLE_DEVICES_ORIG");
+        return original.isEmpty() ? scene.gpusIn(DevicePlan.VISIBLE_GPUS) : original;
+    }
+
+    Grant addTo(Grant grant, long slots, IdSet chosen) {
+        return grant.withGpus(perTask ? count * slots : count, origin, chosen);
+    }
+}

@@ -1,0 +1,84 @@
+package org.jobfence.launcher.internal.scheduler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.scheduler.lsf.Lsf;
+import org.jobfence.launcher.internal.scheduler.pbs.Pbs;
+import org.junit.jupiter.api.Test;
+
+class GpuGrantsTest {
+    private final InventedScene scene = new InventedScene();
+
+    @Test
+    void slurmNamesThisNodesGpus() throws Exception {
+        scene.set("SLURM_JOB_ID=7", "SLURM_CPUS_ON_NODE=1", "SLURM_JOB_GPUS=5", "SLURMD_NODENAME=n2");
+        String listing = """
+                JobId=7 JobName=x
+                   TRES=cpu=2,node=3,gres/gpu=7
+                     Nodes=n1 CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:7)
+                     Nodes=n[2-3] CPU_IDs=0 Mem=0 GRES=nic:1(IDX:6),gpu:a100:2(IDX:0,2),gpu:t4:1(IDX:3)
+                """;
+        assertThat(scene.has("scontrol", listing).described()).isEqualTo("cores=1 gpus=3 ids=0,2-3");
+        assertThat(scene.has("scontrol", "     Nodes=n2 CPU_IDs=0 Mem=0 GRES=gpu:8(IDX:0-7)\n" + listing)
+                        .described())
+                .as("with a line that imitates Slurm's")
+                .endsWith("ids=0,2-3");
+        assertThat(scene.has("scontrol", "JobId=7 JobName=x\n").described()).isEqualTo("cores=1");
+    }
+
+    @Test
+    void lsfCountsByHostOrByTask() throws Exception {
+        assertThat(lsf("-n 4 -gpu -")).isEqualTo("cores=4 gpus=1");
+        assertThat(lsf("-n 4 -gpu 'mode=shared: NUM = 2'")).isEqualTo("cores=4 gpus=2");
+        assertThat(lsf("-n 4 -gpu num=2/task")).isEqualTo("cores=4 gpus=8");
+        assertThat(lsf("-n 4 -R 'select[ngpus>0] rusage[ngpus_physical=2.00]'")).isEqualTo("cores=4 gpus=2");
+        assertThatThrownBy(() -> lsf("-gpu num=two")).hasMessageContaining("a number of GPUs");
+    }
+
+    @Test
+    void lsfsVariableOnlyChoosesAmongAsManyAsWereGranted() throws Exception {
+        String listing =
+                "Fri Dec 25 11:45:30: Submitted from host <a>;\n RESOURCE REQUIREMENT DETAILS:\n Effective: %s\n";
+        scene.set("LSB_JOBID=7", "LSB_MCPU_HOSTS=b 1", "CUDA_VISIBLE_DEVICES=1,3")
+                .has("bjobs", listing.formatted("rusage[ngpus_physical=2.00/host]"));
+        assertThat(scene.described()).isEqualTo("cores=1 gpus=2 ids=1,3");
+        assertThat(scene.set("CUDA_VISIBLE_DEVICES=0,1,2,3").described()).isEqualTo("cores=1 gpus=2");
+        assertThat(scene.set("CUDA_VISIBLE_DEVICES_ORIG=4,5").described()).isEqualTo("cores=1 gpus=2 ids=4-5");
+        assertThat(scene.has("bjobs", listing.formatted("select[type == local]"))
+                        .described())
+                .isEqualTo("cores=1");
+    }
+
+    @Test
+    void pbsCountsThisHostsChunksOrItsLinesOfTheGpuFile() throws Exception {
+        assertThat(pbs("select=2:ncpus=1:ngpus=2+1:ncpus=1,place=pack")).isEqualTo("cores=3 gpus=4");
+        assertThat(pbs("nodes=2:ppn=2:gpus=1")).isEqualTo("cores=2 gpus=1");
+        scene.set("PBS_GPUFILE=/gpus").has("/gpus", "a-gpu0\r\nb-gpu3\r\nb-gpu1\r\n");
+        assertThat(pbs("nodes=2:ppn=2:gpus=1")).isEqualTo("cores=2 gpus=2 ids=1,3");
+        assertThat(pbs("nodes=2:ppn=2")).isEqualTo("cores=2");
+    }
+
+    @Test
+    void gridEngineCountsAsItsComplexIsConsumed() throws Exception {
+        scene.set("JOB_ID=7", "SGE_TASK_ID=undefined", "NSLOTS=2")
+                .has("qstat", "job_number: 7\nhard resource_list: gpu=1\n");
+        assertThat(scene.has("qconf", "gpu  g  INT  <=  YES  YES  0  0").described())
+                .isEqualTo("cores=2 gpus=2");
+        assertThat(scene.has("qconf", "gpu  g  BOOL  ==  YES  NO  0  0").described())
+                .isEqualTo("cores=2");
+        assertThat(scene.has("qconf", "gpu  g  RSMAP  <=  YES  JOB  0  0")
+                        .set("SGE_HGR_gpu=gpu3")
+                        .described())
+                .isEqualTo("cores=2 gpus=1 ids=3");
+    }
+
+    private String lsf(String flags) throws FenceException {
+        return scene.describe(Lsf.readTyped(scene.scene(), flags));
+    }
+
+    private String pbs(String list) throws FenceException {
+        return scene.describe(Pbs.readTyped(scene.scene(), list));
+    }
+}
