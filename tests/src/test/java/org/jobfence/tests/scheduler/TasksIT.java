@@ -41,6 +41,27 @@ class TasksIT {
     }
 
     @On(HOST)
+    void tasksShareAPrivateTmpThatIsChargedToTheJob(Machine machine) {
+        ClusterRun run = ClusterRun.on(machine, TASKS + """
+                site '[sandbox]' 'private_tmp = true'
+                install -d -o alice /tmp/given; touch /tmp/others /dev/shm/others
+                torque_job+=(TMPDIR=/tmp/given)
+                start_node_agent
+                task script 1; task second 2
+                tell script 'touch /tmp/mine /dev/shm/mine $TMPDIR/kept made'; await test -e made
+                tell second 'ls /tmp/mine /dev/shm/* /tmp/others >seen 2>&1; exit'; await test -s second.status
+                tell script 'exec head -c 200M /dev/zero >/tmp/big'
+                wait
+                ls /tmp/given /tmp/mine /tmp/big /dev/shm/mine >after 2>/dev/null || rm /dev/shm/others
+                """);
+
+        assertThat(run.file("seen")).contains("cannot access '/tmp/others'").endsWith("\n/dev/shm/mine\n/tmp/mine");
+        run.assertEnded("script", 137, "killed at its 100 MiB memory limit");
+        assertThat(run.file("after")).isEqualTo("/tmp/given:\nkept");
+        assertThat(run.records("node1").get(0).text("/isolation")).isEqualTo("private-tmp");
+    }
+
+    @On(HOST)
     void fenceOutlivesItsFirstTaskAndARestartOfTheAgent(Machine machine) {
         ClusterRun run = ClusterRun.on(machine, TASKS + """
                 start_node_agent

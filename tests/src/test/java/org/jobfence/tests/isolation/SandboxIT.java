@@ -1,0 +1,177 @@
+package org.jobfence.tests.isolation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.HOST_USER;
+import static org.jobfence.tests.harness.Machine.NFS;
+
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+import org.jobfence.tests.harness.Result;
+
+/** {@code run --sandbox}. */
+class SandboxIT {
+    private static final List<String> OPEN_INSIDE =
+            List.of("read-host", "write-here", "write-tmp", "write-shm", "own-loopback");
+    private static final List<String> CLOSED_INSIDE = List.of(
+            "write-host",
+            "read-home",
+            "see-tmp",
+            "see-shm",
+            "see-process",
+            "signal-process",
+            "share-ipc",
+            "unix-socket",
+            "abstract-socket",
+            "host-port",
+            "secret-variable",
+            "inherited-descriptor",
+            "new-privileges",
+            "bounding-capabilities",
+            "user-namespace",
+            "ptrace",
+            "cgroup-files",
+            "ledger",
+            "setuid-file");
+
+    @On(NFS)
+    void everyDoorIsClosedToRootAndToAnOrdinaryUser(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                . "$TOOLS/sandbox.sh"
+                start_agent
+                doors root-outside '' jobfence run --
+                doors root '' jobfence run --sandbox --ro $TOOLS --
+                doors user "$alice" jobfence run --sandbox --ro $TOOLS --
+                note agent $alice jobfence run --sandbox --ro $TOOLS --ro $PRODUCT --env JOBFENCE_SOCKET -- jobfence status
+                echo 'int main(void) { return 42; }' >answer.c
+                note compile $alice jobfence run --sandbox --mem 300M -- sh -c 'cc -o answer answer.c && ./answer'
+                note full $alice jobfence run --sandbox --mem 16M --report full-report.json -- dd if=/dev/zero of=/tmp/big bs=1M count=64
+                echo 0 >/proc/sys/user/max_user_namespaces
+                note none $alice jobfence run --sandbox -- touch ran
+                echo 1000 >/proc/sys/user/max_user_namespaces
+                stop_agent; remove_host
+                """);
+
+        assertThat(words(run.file("root-outside.doors")))
+                .containsAll(OPEN_INSIDE)
+                .containsAll(CLOSED_INSIDE)
+                .contains("capabilities", "kernel-settings", "type-into-terminal");
+        for (String who : List.of("root", "user")) {
+            assertThat(words(run.file(who + ".doors"))).as(who).isEqualTo(OPEN_INSIDE);
+            assertThat(run.file(who + ".left")).isEmpty();
+        }
+        assertThat(run.status("agent")).isEqualTo(125);
+        assertThat(run.output("agent")).contains("Permission denied");
+        assertThat(run.status("compile")).isEqualTo(42);
+        run.assertEnded("full", 137, "memory-limit");
+        run.assertRefused("none", "cannot be isolated");
+        assertThat(run.result().has("ran")).isFalse();
+    }
+
+    @On({HOST, HOST_USER})
+    void optionsOpenOnlyWhatTheyName(Machine machine) {
+        Result result = machine.run("""
+                . "$TOOLS/functions.sh"; . "$TOOLS/sandbox.sh"
+                doors closed '' jobfence run --sandbox --ro $TOOLS --
+                doors opened '' jobfence run --sandbox --ro $TOOLS --ro $host/home --rw $host/public --env SECRET --network --
+                remove_host
+                """);
+
+        assertThat(afterWarnings(result.file("closed.doors"))).isEqualTo(OPEN_INSIDE);
+        assertThat(afterWarnings(result.file("opened.doors")))
+                .containsExactlyInAnyOrderElementsOf(Stream.concat(
+                                OPEN_INSIDE.stream(),
+                                Stream.of("read-home", "write-host", "secret-variable", "host-port"))
+                        .toList());
+    }
+
+    @On({HOST, HOST_USER})
+    void statusAndSignalAreTheJobsOwn(Machine machine) {
+        Result result = machine.run("""
+                end() { ending $1 jobfence run --sandbox --report $1-report.json -- "${@:2}" 2>/dev/null; }
+                end exit sh -c 'exit 139'
+                end signal sh -c 'kill -SEGV $$'
+                end missing ./no-such-program
+                printf 'a\\377' | jobfence run --sandbox --env GIVEN='b c' -- sh -c 'cat; echo "$GIVEN$0"' $'\\376' | od -An -tx1 >bytes
+                jobfence run --sandbox -- sh -c 'trap "exit 7" TERM; touch up; while :; do sleep 0.05; done' &
+                await test -e up; kill -TERM $!; wait $! || echo $? >trapped
+                """);
+
+        assertThat(result.json("exit-report.json").text("/reason")).isEqualTo("exited");
+        assertThat(result.json("exit-report.json").text("/isolation")).isEqualTo("sandbox");
+        assertThat(result.file("exit")).isEqualTo("exit 139");
+        assertThat(result.json("signal-report.json").whole("/signal")).isEqualTo(11);
+        assertThat(result.file("signal")).isEqualTo("signal 11");
+        assertThat(result.file("missing")).isEqualTo("exit 127");
+        assertThat(result.file("bytes")).isEqualTo("61 ff 62 20 63 fe 0a");
+        assertThat(result.file("trapped")).isEqualTo("7");
+    }
+
+    @On(HOST)
+    void limitsAndReasonsHoldAsWithoutIt(Machine machine) {
+        Result result = machine.run("""
+                limited() { jobfence run --sandbox --ro $TOOLS --report $1-report.json "${@:2}" 2>/dev/null || true; }
+                limited memory --mem 32M -- hog 100
+                limited shm --mem 32M -- dd if=/dev/zero of=/dev/shm/big bs=1M count=64
+                limited time --time 200ms -- sh -c 'trap "touch warned; exit" TERM; sleep 100 & wait'
+                limited two --pids 2 -- sh -c 'sleep 0.2; true'
+                limited three --pids 2 -- sh -c 'sleep 1 & sleep 1; true'
+                limited scratch --scratch 1M -- sh -c 'head -c 4M /dev/zero >$TMPDIR/big; sleep 100'
+                limited orphan -- sh -c 'setsid sleep 100 &'
+                """);
+
+        Map.of(
+                        "memory",
+                        "memory-limit",
+                        "shm",
+                        "memory-limit",
+                        "time",
+                        "wall-time-limit",
+                        "two",
+                        "exited",
+                        "three",
+                        "process-limit",
+                        "scratch",
+                        "disk-limit",
+                        "orphan",
+                        "exited")
+                .forEach((job, reason) -> assertThat(
+                                result.json(job + "-report.json").text("/reason"))
+                        .as(job)
+                        .isEqualTo(reason));
+        assertThat(result.json("two-report.json").whole("/usage/processes_peak"))
+                .isEqualTo(2);
+        assertThat(result.has("warned")).isTrue();
+    }
+
+    @On(HOST)
+    void withoutIsolationNothingRuns(Machine machine) {
+        String configure =
+                "printf '[sandbox]\\r\\n\\r\\n bubblewrap  = \"%s\"\\r\\n' >site.toml; export JOBFENCE_CONFIG=$PWD/site.toml\n";
+        machine.run(
+                        configure.formatted("/no/bwrap")
+                                + "jobfence doctor >doctor; grep -q 'Sandbox  *refused' doctor; jobfence run --sandbox -- touch ran")
+                .assertRefused("/no/bwrap", "install bubblewrap");
+        Result failing = machine.run(
+                configure.formatted("/bin/false") + "jobfence run --sandbox --report report.json -- touch ran");
+        failing.assertEnded(125, "start-failed");
+        assertThat(failing.has("ran")).isFalse();
+        machine.run("jobfence run --network -- touch ran").assertRefused("Add --sandbox");
+        machine.run("jobfence run --sandbox --ro absent -- touch ran").assertRefused("--ro absent", "does not exist");
+        machine.run("jobfence run --sandbox --rw /sys/fs/cgroup -- touch ran").assertRefused("could leave its fence");
+        machine.run("HOME=$PWD jobfence run --sandbox -- touch ran").assertRefused("which it hides", "--rw .");
+    }
+
+    private static List<String> afterWarnings(String text) {
+        return words(text.lines().filter(line -> !line.startsWith("jobfence: ")).collect(Collectors.joining("\n")));
+    }
+
+    private static List<String> words(String text) {
+        return text.lines().map(String::strip).toList();
+    }
+}
