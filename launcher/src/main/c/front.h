@@ -10,8 +10,8 @@
 #include <sys/types.h>
 
 enum { PROTOCOL_VERSION = 1, MAX_FRAME = 8 << 20, MAX_DESCRIPTORS = 16, EXIT_REFUSED = 125, REFUSAL = -1 };
-enum { MAX_ANSWER = 4 << 20, SERVES_SCHEDULERS = 1, ISOLATES = 2 };
-enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED, ANSWER };
+enum { MAX_ANSWER = 4 << 20, SERVES_SCHEDULERS = 1, ISOLATES = 2, LENDS_TERMINAL = 4 };
+enum notice { HELLO = 1, HELD, DONE, ENDED, STOPPED, ANSWER, SIZE, KEYS };
 enum verb {
     PRINT = 1,
     PREPARE_FILE,
@@ -23,7 +23,8 @@ enum verb {
     READ_FILE,
     RUN_COMMAND,
     RESOLVE,
-    ISOLATE
+    ISOLATE,
+    TERMINAL
 };
 
 struct frame {
@@ -46,6 +47,11 @@ struct enforcer {
     int socket, output; /* output: what a private JVM printed, for when it fails */
     pid_t pid;          /* 0 for an agent, or once reaped */
     bool private, answered;
+};
+
+struct terminal {
+    int signals, keys; /* -1 unless it is lent */
+    bool was_asked_for;
 };
 
 /* process.c */
@@ -101,6 +107,13 @@ _Noreturn void become_bubblewrap(struct frame *isolation, int gate, char **argv)
 void signal_sandbox(const struct job *job, int number, bool whole_group);
 void take_sandbox_ending(struct job *job);
 _Noreturn void become_sandbox_init(char **argv);
+
+/* terminal.c */
+extern struct terminal terminal;
+void lend_terminal(struct frame *order, int socket);
+void give_back_terminal(void);
+void pass_on_terminal_signal(int socket);
+void pass_on_keys(int socket);
 
 /* files.c */
 extern int prepared_stream;

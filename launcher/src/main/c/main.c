@@ -27,7 +27,7 @@ static void greet(struct enforcer reached) {
     put_number(&hello, job.released);
     put_strings(&hello, arguments);
     put_strings(&hello, environ);
-    put_number(&hello, SERVES_SCHEDULERS | ISOLATES);
+    put_number(&hello, SERVES_SCHEDULERS | ISOLATES | LENDS_TERMINAL);
     send_frame(enforcer.socket, &hello);
     if (job.ended) send_ending(&job, enforcer.socket);
 }
@@ -70,8 +70,10 @@ static void exit_as_told(struct frame *order) {
 }
 
 static void obey(int verb, struct frame *order) {
+    if (verb != PRINT) give_back_terminal();
     if (verb == PRINT) {
         int stream = take_number(order) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
+        if (stream == STDERR_FILENO) give_back_terminal();
         errno = write_all(stream, order->data + order->at, order->size - order->at);
         if (errno && stream == STDOUT_FILENO) fail("cannot write to standard output");
     } else if (verb == PREPARE_FILE || verb == WRITE_FILE) {
@@ -87,6 +89,8 @@ static void obey(int verb, struct frame *order) {
         job.sandboxed = take_number(order);
         job.isolation = *order;
         *order = (struct frame){0};
+    } else if (verb == TERMINAL && !job.pid) {
+        lend_terminal(order, enforcer.socket);
     } else if (verb == HOLD && !job.pid) {
         signals = hold_job(&job, order, enforcer.socket);
     } else if (verb == RELEASE && job.pid && !job.released) {
@@ -107,9 +111,13 @@ static void obey(int verb, struct frame *order) {
 
 static void replace_enforcer(void) {
     static int restarts;
+    give_back_terminal();
     if (!job.released && (job.pid || !agent)) {
         kill_held_job();
-        explain_lost_enforcer(&enforcer);
+        if (terminal.was_asked_for)
+            warn("the enforcer was killed or crashed. Try again.");
+        else
+            explain_lost_enforcer(&enforcer);
         hang_up();
         _exit(EXIT_REFUSED);
     }
@@ -190,9 +198,17 @@ int main(int argc, char **argv) {
     for (bool may_seek = true;;) {
         if (agent && !enforcer.answered && may_seek) seek_agent();
         if (job.ended && !agent && enforcer.socket < 0) break;
-        struct pollfd ready[] = {{.fd = signals, .events = POLLIN}, {.fd = enforcer.socket, .events = POLLIN}};
-        if (poll(ready, 2, agent && !enforcer.answered ? RETRY_MILLIS : -1) < 0 && errno != EINTR) fail("cannot wait");
+        struct pollfd ready[] = {{.fd = signals, .events = POLLIN},
+                                 {.fd = enforcer.socket, .events = POLLIN},
+                                 {.fd = terminal.signals, .events = POLLIN},
+                                 {.fd = terminal.keys, .events = POLLIN}};
+        if (poll(ready, 4, agent && !enforcer.answered ? RETRY_MILLIS : -1) < 0 && errno != EINTR) fail("cannot wait");
         if (ready[0].revents) handle_signals(signals, &job, &enforcer);
+        /* After a stop, the keys that were ready have gone to the shell. */
+        if (ready[2].revents)
+            pass_on_terminal_signal(enforcer.socket);
+        else if (ready[3].revents)
+            pass_on_keys(enforcer.socket);
         if (ready[1].revents) take_order();
         /* A pause after each lost connection, so that an agent that keeps dying is not stormed. */
         may_seek = !ready[1].revents;

@@ -18,6 +18,7 @@ void warn(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    give_back_terminal();
     dprintf(STDERR_FILENO, "jobfence: %s\n", text);
 }
 

@@ -29,6 +29,9 @@ public final class Custody implements Watch.Listener {
 
         default void started(Job job) {}
 
+        /** A job's front has been told to let it go, this long after it asked. */
+        default void launched(Duration latency) {}
+
         /** Called before the job is removed, and again by a successor if we die in between. */
         default void ended(Verdict verdict) {}
 

@@ -1,8 +1,10 @@
 package org.jobfence.enforcer.internal.job;
 
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jobfence.enforcer.internal.io.IoFigures;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.numa.Bytes;
@@ -15,7 +17,8 @@ public record JobStatus(
         Duration wallTime,
         Optional<Duration> cpuTime,
         Optional<Bytes> memory,
-        Set<Integer> pids) {
+        Set<Integer> pids,
+        Map<Pressure.Kind, Pressure> pressure) {
     /** Where a job is in its life. */
     public enum State {
         QUEUED,
@@ -33,7 +36,8 @@ public record JobStatus(
         Optional<String> command = Optional.of(entry.holder().command()).filter(shown -> permitted);
         Duration wallTime = entry.wallTime(Moment.now());
         if (!permitted || entry.start().isEmpty() || !entry.holder().realm().isOurs()) {
-            return new JobStatus(entry, state(entry), command, wallTime, Optional.empty(), Optional.empty(), Set.of());
+            return new JobStatus(
+                    entry, state(entry), command, wallTime, Optional.empty(), Optional.empty(), Set.of(), Map.of());
         }
         Fence fence = new Fence(entry);
         return new JobStatus(
@@ -43,10 +47,16 @@ public record JobStatus(
                 wallTime,
                 fence.clock(entry.start().get().reapedBefore()).used(),
                 fence.memoryInUse(),
-                fence.pids());
+                fence.pids(),
+                Pressure.of(entry.layout()));
     }
 
-    private static State state(Entry entry) {
+    /** Returns its I/O as last recorded, which is unknown to a viewer who may not see it. */
+    public IoFigures io() {
+        return command.isPresent() ? entry.standing().io() : IoFigures.UNKNOWN;
+    }
+
+    public static State state(Entry entry) {
         if (entry.abandoned()) {
             return State.STUCK;
         } else if (entry.cause().isPresent()) {

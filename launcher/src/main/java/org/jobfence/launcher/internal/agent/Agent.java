@@ -42,6 +42,7 @@ public final class Agent implements Host, Custody.Records {
     private final Enforcer enforcer;
     private final Accounting accounting;
     private final HealthWatch health;
+    private final MetricsPort metrics;
     private final Map<ProcessId, Custody> unclaimed = new HashMap<>();
     private final Map<GuardRule, DiskGuard> guards = new HashMap<>();
     private SiteConfig config;
@@ -57,6 +58,7 @@ public final class Agent implements Host, Custody.Records {
         enforcer = new Enforcer(loop, ledger, pool);
         accounting = new Accounting(journal);
         health = new HealthWatch(loop, paths, journal);
+        metrics = new MetricsPort(loop, enforcer, journal);
     }
 
     /** Takes over the jobs of the agent before, and begins the upkeep. */
@@ -95,6 +97,7 @@ public final class Agent implements Host, Custody.Records {
     /** Jobs run on, and wait for the next agent. */
     void stop() {
         health.stop();
+        metrics.close();
         enforcer.letJobsGo();
         pool.removeIfEmpty();
     }
@@ -127,6 +130,7 @@ public final class Agent implements Host, Custody.Records {
 
     @Override
     public void started(Job job) {
+        metrics.tally().started();
         Entry entry = job.entry();
         journal.info(
                 "job-started",
@@ -142,7 +146,18 @@ public final class Agent implements Host, Custody.Records {
     }
 
     @Override
+    public void launched(Duration latency) {
+        metrics.tally().launched(latency);
+    }
+
+    void refused(int uid, String message) {
+        metrics.tally().refused();
+        journal.info("refused", new JsonObject().put("uid", uid).put("message", message));
+    }
+
+    @Override
     public void ended(Verdict verdict) {
+        metrics.tally().ended(verdict.reason());
         new Dossiers(enforcer.ledger()).ended(verdict, () -> Bulletin.of(verdict, config, enforcer.machine()));
         accounting.append(verdict, () -> ReportJson.of(verdict, config, enforcer.machine()));
         journal.info(
@@ -160,6 +175,7 @@ public final class Agent implements Host, Custody.Records {
 
     @Override
     public void violated(Job job, Violation violation) {
+        metrics.tally().violated(violation);
         journal.warning(
                 "rule-broken",
                 Journal.job(job.entry().key())
@@ -216,6 +232,7 @@ public final class Agent implements Host, Custody.Records {
     private void apply() {
         accounting.configure(config.agent().accounting(), paths.accountingFile());
         health.configure(config);
+        metrics.configure(config);
         Bytes reserve = config.rules().sharing().reservedMemory();
         Optional<Bytes> cap = reserve.count() == 0
                 ? Optional.empty()
@@ -228,6 +245,7 @@ public final class Agent implements Host, Custody.Records {
     private void upkeep() {
         loop.after(UPKEEP, this::upkeep);
         pool.upkeep();
+        metrics.openIfWanted();
         try {
             enforcer.ledger().ensureFolder();
             enforcer.upkeep(key -> journal.info("job-swept", Journal.job(key)));

@@ -110,7 +110,7 @@ final class Reception {
 
         @Override
         public void refused(String message) {
-            journal.info("refused", new JsonObject().put("uid", uid).put("message", message));
+            agent.refused(uid, message);
         }
 
         @Override

@@ -136,8 +136,10 @@ final class RunningJob implements Watch.Listener, Attendant {
                     front.warn(job.memoryPolicyRefused(held.policyErrno()));
                 }
                 // A scheduler signals every process of its job.
-                custody.begin(
-                        main.get(), () -> front.release(!job.entry().holder().isScheduled()));
+                custody.begin(main.get(), () -> {
+                    front.release(!job.entry().holder().isScheduled());
+                    call.host().records().launched(front.waited());
+                });
             }
         } catch (IOException failure) {
             // If it has died meanwhile, the front is about to say how.

@@ -62,6 +62,10 @@ public final class Connection {
         return sent;
     }
 
+    boolean hasBacklog() {
+        return !outbox.isEmpty();
+    }
+
     public boolean isOpen() {
         return !closing;
     }

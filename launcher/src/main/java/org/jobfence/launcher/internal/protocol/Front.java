@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jobfence.enforcer.internal.job.Fence;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
+import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.plan.Wording;
 
@@ -22,6 +23,7 @@ public final class Front {
     private final Connection connection;
     private final Deque<Consumer<Optional<Notice.Answer>>> awaiting = new ArrayDeque<>();
     private Optional<String> relay = Optional.empty();
+    private Moment waitingSince = Moment.now();
 
     public Front(Connection connection) {
         this.connection = connection;
@@ -153,6 +155,35 @@ public final class Front {
                 .number(inherits ? 1 : 0)
                 .strings(argv)
                 .strings(assignments(variables)));
+    }
+
+    /** Asks for the size of standard output; answered by {@link Notice.Size}. */
+    public void measureTerminal() {
+        borrowTerminal("", "");
+    }
+
+    /**
+     * As {@link #measureTerminal}, and if there is a terminal, has the front pass on its keys and new sizes.
+     *
+     * @param opening printed whenever the front takes the terminal
+     * @param closing printed whenever it gives it back: before it ends, stops or prints a message
+     */
+    public void borrowTerminal(String opening, String closing) {
+        send(new Order(Protocol.TERMINAL).string(RawText.of(opening)).string(RawText.of(closing)));
+    }
+
+    /** Tells whether orders wait in our memory because the front does not read them. */
+    public boolean isBehind() {
+        return connection.hasBacklog();
+    }
+
+    /** Returns the time since it connected, or since its job's last try to leave the queue. */
+    public Duration waited() {
+        return Moment.now().since(waitingSince);
+    }
+
+    public void waitAnew() {
+        waitingSince = Moment.now();
     }
 
     public void answered(Notice.Answer answer) throws ProtocolException {

@@ -13,9 +13,15 @@ public sealed interface Notice {
      * @param resumed whether the job already runs, and its enforcer has died
      * @param servesSchedulers whether the front can read files, run commands and change user
      * @param isolates whether it can resolve paths and isolate a job
+     * @param lendsTerminal whether it can measure its terminal and pass on keys
      */
     record Hello(
-            boolean resumed, List<RawText> argv, List<RawText> environment, boolean servesSchedulers, boolean isolates)
+            boolean resumed,
+            List<RawText> argv,
+            List<RawText> environment,
+            boolean servesSchedulers,
+            boolean isolates,
+            boolean lendsTerminal)
             implements Notice {
         /** Tells whether a variable is there, which a submitter can override but not undo. */
         public boolean hasVariable(String name) {
@@ -60,6 +66,16 @@ public sealed interface Notice {
      */
     record Answer(RawText output, int errno, Ending ending) implements Notice {}
 
-    /** The front stops because the job has, or runs again. */
+    /** The front stops because the job has or its terminal says so, or runs again. */
     record Stopped(boolean stopped) implements Notice {}
+
+    /**
+     * The size of standard output. While the terminal is lent it also means that the screen must be drawn afresh.
+     *
+     * @param columns like the rows, 0 if the terminal does not know
+     */
+    record Size(boolean isTerminal, int columns, int rows) implements Notice {}
+
+    /** What was typed on a lent terminal. */
+    record Keys(RawText typed) implements Notice {}
 }

@@ -88,6 +88,9 @@ final class NoticeDecoder {
             case Protocol.ENDED -> ended(fields);
             case Protocol.STOPPED -> new Notice.Stopped(fields.getInt() != 0);
             case Protocol.ANSWER -> answer(fields);
+            case Protocol.SIZE -> new Notice.Size(fields.getInt() != 0, fields.getInt(), fields.getInt());
+            case Protocol.KEYS ->
+                new Notice.Keys(new RawText(ISO_8859_1.decode(fields).toString()));
             default -> throw new ProtocolException("there is no message of type " + type);
         };
     }
@@ -103,7 +106,8 @@ final class NoticeDecoder {
         List<RawText> argv = strings(fields);
         List<RawText> environment = strings(fields);
         int abilities = optionalNumber(fields);
-        return new Notice.Hello(resumed, argv, environment, (abilities & 1) != 0, (abilities & 2) != 0);
+        return new Notice.Hello(
+                resumed, argv, environment, (abilities & 1) != 0, (abilities & 2) != 0, (abilities & 4) != 0);
     }
 
     /** An earlier front ends its message before it. */

@@ -23,6 +23,8 @@ public final class Protocol {
     static final int ENDED = 4;
     static final int STOPPED = 5;
     static final int ANSWER = 6;
+    static final int SIZE = 7;
+    static final int KEYS = 8;
 
     static final int PRINT = 1;
     static final int PREPARE_FILE = 2;
@@ -35,6 +37,7 @@ public final class Protocol {
     static final int RUN_COMMAND = 9;
     static final int RESOLVE = 10;
     static final int ISOLATE = 11;
+    static final int TERMINAL = 12;
 
     /** In place of a status: 125, unless the job runs already and so has a status of its own. */
     public static final int REFUSAL = -1;

@@ -99,14 +99,14 @@ public final class StatusReport {
     }
 
     private static String traffic(JobStatus job, Function<Traffic, Bytes> way) {
-        IoFigures io = job.entry().standing().io();
-        return job.command()
-                .flatMap(permitted -> io.total())
+        IoFigures io = job.io();
+        return io.total()
                 .map(total -> IoReport.amount(way.apply(total), way.apply(io.rate())))
                 .orElse("-");
     }
 
-    private static String ids(Optional<IdSet> ids) {
+    /** Returns CPUs or nodes for a cell of a table. */
+    public static String ids(Optional<IdSet> ids) {
         return ids.filter(some -> !some.isEmpty()).map(IdSet::toString).orElse("-");
     }
 

@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.report;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -8,6 +9,7 @@ import java.util.TreeMap;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.numa.Bytes;
@@ -32,6 +34,15 @@ public final class TopologyDrawing {
     private final Rules.Sharing sharing;
     private final StringBuilder text = new StringBuilder();
 
+    /**
+     * A node in brief.
+     *
+     * @param cores a mark for each, a group for each L3 cache
+     * @param bar a mark for each share of its memory; empty if it has none to hand out
+     * @param memory that in words
+     */
+    public record Strip(String name, List<String> cores, String bar, String memory) {}
+
     public TopologyDrawing(Topology topology, List<Entry> jobs, Rules.Sharing sharing) {
         this.topology = topology;
         this.jobs = jobs;
@@ -53,8 +64,7 @@ public final class TopologyDrawing {
     public String text() {
         text.append(overview(topology)).append('\n');
         topology.nodes().forEach(this::drawNode);
-        List<Cpu> homeless =
-                topology.cpus().stream().filter(cpu -> cpu.node().isEmpty()).toList();
+        List<Cpu> homeless = homeless();
         if (!homeless.isEmpty()) {
             text.append(topology.nodes().isEmpty() ? "\n" : "\nOn no node\n");
             drawCpus(homeless);
@@ -63,17 +73,45 @@ public final class TopologyDrawing {
         return text.toString();
     }
 
-    private void drawNode(Node node) {
-        List<Cpu> cpus = topology.cpus().stream()
+    /** Returns the machine with a strip for each node, whose bars have so many marks. */
+    public List<Strip> strips(int barWidth) {
+        List<Strip> strips = new ArrayList<>();
+        topology.nodes().forEach(node -> strips.add(strip(node, barWidth)));
+        if (!homeless().isEmpty()) {
+            strips.add(new Strip("Cores", coreMarks(homeless()), "", ""));
+        }
+        return strips;
+    }
+
+    /** Returns the mark of each job. */
+    public Map<JobKey, Character> letters() {
+        Map<JobKey, Character> letters = new HashMap<>();
+        for (int job = 0; job < jobs.size(); job++) {
+            letters.put(jobs.get(job).key(), letter(job));
+        }
+        return letters;
+    }
+
+    private List<Cpu> homeless() {
+        return topology.cpus().stream().filter(cpu -> cpu.node().isEmpty()).toList();
+    }
+
+    private List<Cpu> cpusOf(Node node) {
+        return topology.cpus().stream()
                 .filter(cpu -> node.cpus().contains(cpu.id()))
                 .toList();
+    }
+
+    private void drawNode(Node node) {
+        List<Cpu> cpus = cpusOf(node);
         IdSet packages = packagesOf(cpus);
         text.append("\nNode ")
                 .append(node.id())
                 .append(packages.isEmpty() ? "" : ", " + Wording.ids("package", packages))
                 .append('\n');
         drawCpus(cpus);
-        row("memory", List.of(memory(node)));
+        Strip strip = strip(node, BAR);
+        row("memory", List.of((strip.bar().isEmpty() ? "" : "|" + strip.bar() + "| ") + strip.memory()));
         Map<Integer, List<Integer>> byDistance = new TreeMap<>();
         node.distances().forEach((other, distance) -> {
             if (other != node.id()) {
@@ -94,6 +132,10 @@ public final class TopologyDrawing {
                                 : IdSet.of(cpus.stream().map(Cpu::id).toList()).toString())
                         .replace(",", ", ")
                         .split(" ", -1)));
+        row("cores", coreMarks(cpus));
+    }
+
+    private List<String> coreMarks(List<Cpu> cpus) {
         Map<IdSet, StringBuilder> byCache = new LinkedHashMap<>();
         for (Cpu cpu : cpus) {
             if (cpu.core().first() == cpu.id()) {
@@ -108,7 +150,7 @@ public final class TopologyDrawing {
                 groups.add(group.substring(at, Math.min(group.length(), at + WIDTH - LABEL)));
             }
         });
-        row("cores", groups);
+        return groups;
     }
 
     /** An inner job arrives later, and is drawn over the one around it. */
@@ -121,12 +163,14 @@ public final class TopologyDrawing {
         return sharing.reservedCpus().containsAll(core) ? RESERVED : FREE;
     }
 
-    private String memory(Node node) {
+    private Strip strip(Node node, int barWidth) {
+        String name = "Node " + node.id();
+        List<String> cores = coreMarks(cpusOf(node));
         Bytes size = node.memory().orElse(Bytes.ZERO);
         if (size.count() == 0) {
-            return node.memory().isEmpty() ? "unknown" : "none";
+            return new Strip(name, cores, "", node.memory().isEmpty() ? "unknown" : "none");
         } else if (!node.ordinaryMemory()) {
-            return size + " of device or high-bandwidth memory, not handed out";
+            return new Strip(name, cores, "", size + " of device or high-bandwidth memory, not handed out");
         }
         StringBuilder bar = new StringBuilder();
         Bytes counted = Bytes.ZERO;
@@ -134,12 +178,15 @@ public final class TopologyDrawing {
             if (!isInsideLimitedJob(jobs.get(job))) {
                 counted = counted.plus(held(job).confinedMemory().getOrDefault(node.id(), Bytes.ZERO));
                 double cells =
-                        Math.ceil((double) BAR * (double) counted.min(size).count() / (double) size.count());
+                        Math.ceil((double) barWidth * (double) counted.min(size).count() / (double) size.count());
                 bar.append(String.valueOf(letter(job)).repeat((int) cells - bar.length()));
             }
         }
-        return "|" + bar + String.valueOf(FREE).repeat(BAR - bar.length()) + "| "
-                + (counted.count() > 0 ? counted + " of " : "") + size;
+        return new Strip(
+                name,
+                cores,
+                bar + String.valueOf(FREE).repeat(barWidth - bar.length()),
+                (counted.count() > 0 ? counted + " of " : "") + size);
     }
 
     private boolean isInsideLimitedJob(Entry job) {

@@ -23,14 +23,14 @@ class NoticeDecoderTest {
             throws ProtocolException {
         List<RawText> argv = words.stream().map(RawText::new).toList();
         assertThat(decode(hello(Protocol.VERSION, argv), cut))
-                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b")), false, false));
+                .containsExactly(new Notice.Hello(false, argv, List.of(RawText.of("A=b")), false, false, false));
     }
 
     @Property(seed = "6", tries = 20_000)
     void aDamagedStreamGivesNoticesOrARefusalAndNothingElse(@ForAll Random random) {
         byte[] stream = random.nextBoolean()
                 ? hello(Protocol.VERSION, List.of(RawText.of("jobfence"), RawText.of("run")))
-                : new Order(1 + random.nextInt(5))
+                : new Order(1 + random.nextInt(Protocol.KEYS))
                         .number(random.nextInt())
                         .number(0)
                         .number(random.nextInt())

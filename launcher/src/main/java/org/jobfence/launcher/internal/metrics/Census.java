@@ -1,0 +1,43 @@
+package org.jobfence.launcher.internal.metrics;
+
+import java.io.IOException;
+import java.util.List;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.JobStatus;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.plan.Rules;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.numa.internal.Topology;
+
+/**
+ * The machine and its jobs at one moment. It is taken on the agent's loop and never changes, so any thread may read it.
+ *
+ * @param entries all the jobs
+ * @param measured those that get series of their own
+ */
+public record Census(Topology topology, Rules.Sharing sharing, List<Entry> entries, List<Measured> measured) {
+    private static final int ROOT = 0;
+
+    /** The owner's name is looked up with the rest, since the C library's look-ups are for one thread. */
+    public record Measured(JobStatus status, String user) {}
+
+    /** Takes one on the thread of the loop. */
+    public interface Taker {
+        Census take() throws IOException;
+    }
+
+    public static Census take(Enforcer enforcer, SiteConfig config) throws IOException {
+        List<Entry> entries = List.copyOf(enforcer.sweep());
+        return new Census(
+                enforcer.machine().topology(),
+                config.rules().sharing(),
+                entries,
+                entries.stream()
+                        .filter(entry -> config.metrics().perJob())
+                        .map(entry -> new Measured(
+                                JobStatus.of(entry, ROOT),
+                                Users.name(entry.key().uid())))
+                        .toList());
+    }
+}

@@ -1,0 +1,67 @@
+package org.jobfence.launcher.internal.metrics;
+
+import io.prometheus.metrics.exporter.httpserver.HTTPServer;
+import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import org.jobfence.enforcer.internal.kernel.EventLoop;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jspecify.annotations.Nullable;
+
+/** Serves the metrics over HTTP, on threads of its own. */
+public final class Exporter {
+    // Anyone may connect, and must not take the agent's descriptors or threads. Java's server is set up only this way.
+    private static final Map<String, String> SERVER_LIMITS = Map.of(
+            "jdk.httpserver.maxConnections", "32",
+            "sun.net.httpserver.maxReqTime", "10",
+            "sun.net.httpserver.maxRspTime", "30",
+            "sun.net.httpserver.maxReqHeaderSize", "16384");
+
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Tally tally = new Counters(registry);
+    private @Nullable HTTPServer server;
+
+    public Exporter(EventLoop loop, Census.Taker taker) throws KernelException {
+        SERVER_LIMITS.forEach(System::setProperty);
+        CensusDesk desk = new CensusDesk(loop, taker);
+        MultiCollector present = () -> CensusSeries.of(desk.fetch());
+        registry.register(present);
+    }
+
+    public Tally tally() {
+        return tally;
+    }
+
+    public boolean isListening() {
+        return server != null;
+    }
+
+    /** Returns the port, which the kernel chooses if it is 0. */
+    public int listen(String address, int port) throws IOException {
+        InetAddress own = InetAddress.getByName(address);
+        // Java's server loses a descriptor each time that it cannot bind.
+        try (ServerSocketChannel trial = ServerSocketChannel.open()) {
+            trial.bind(new InetSocketAddress(own, port));
+        }
+        server = HTTPServer.builder()
+                .inetAddress(own)
+                .port(port)
+                .registry(registry)
+                // A thread for each connection, so that a slow one holds up no other.
+                .executorService(Executors.newCachedThreadPool(work -> new Thread(work, "metrics")))
+                .buildAndStart();
+        return server.getPort();
+    }
+
+    public void stopListening() {
+        if (server != null) {
+            server.stop();
+            server = null;
+        }
+    }
+}

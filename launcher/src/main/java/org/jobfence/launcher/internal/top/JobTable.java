@@ -1,0 +1,97 @@
+package org.jobfence.launcher.internal.top;
+
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStringBuilder;
+import org.jline.utils.AttributedStyle;
+
+/** The jobs in columns, fitted to a width. Long text is cut first; then the columns that matter least are left out. */
+final class JobTable {
+    private static final int MARK_WIDTH = 1;
+    private static final List<Column> FIRST_TO_GO = List.of(
+            Column.TIME,
+            Column.FULLNESS,
+            Column.COMMAND,
+            Column.STATE,
+            Column.PRESSURE,
+            Column.NODE,
+            Column.READ,
+            Column.WRITE,
+            Column.USER,
+            Column.CPUS,
+            Column.LIMIT);
+    private static final Map<Column, Integer> CUT_TO =
+            Map.of(Column.ID, 10, Column.USER, 8, Column.CPUS, 7, Column.NODE, 4, Column.COMMAND, 7);
+
+    private final Map<Column, Integer> widths = new EnumMap<>(Column.class);
+    private final Column sorted;
+
+    JobTable(List<Row> rows, Column sorted, int width) {
+        this.sorted = sorted;
+        Map<Column, Integer> wanted = new EnumMap<>(Column.class);
+        for (Column column : Column.values()) {
+            int widest = Stream.concat(
+                            Stream.of(column.heading()), rows.stream().map(column::cell))
+                    .mapToInt(cell -> new AttributedString(cell).columnLength())
+                    .max()
+                    .orElseThrow();
+            wanted.put(column, widest);
+            widths.put(column, Math.min(widest, CUT_TO.getOrDefault(column, widest)));
+        }
+        for (Column column : FIRST_TO_GO) {
+            if (used() > width && column != sorted) {
+                widths.remove(column);
+            }
+        }
+        // A place at a time, so that one long name cannot take all that is spare.
+        boolean grown = true;
+        while (grown) {
+            grown = false;
+            for (Map.Entry<Column, Integer> column : widths.entrySet()) {
+                if (used() < width && column.getValue() < wanted.getOrDefault(column.getKey(), 0)) {
+                    column.setValue(column.getValue() + 1);
+                    grown = true;
+                }
+            }
+        }
+    }
+
+    AttributedString headings() {
+        AttributedStringBuilder line =
+                new AttributedStringBuilder().style(Palette.HEADING).append(' ');
+        widths.forEach((column, width) -> line.append(' ')
+                .append(fit(column, column.heading(), width), column == sorted ? Palette.SORTED : Palette.HEADING));
+        return line.toAttributedString();
+    }
+
+    AttributedString line(Row row) {
+        AttributedStringBuilder line = new AttributedStringBuilder().append(Palette.marks(String.valueOf(row.mark())));
+        widths.forEach(
+                (column, width) -> line.append(' ').append(fit(column, column.cell(row), width), style(column, row)));
+        return line.toAttributedString();
+    }
+
+    private int used() {
+        return MARK_WIDTH
+                + widths.values().stream().mapToInt(width -> width + 1).sum();
+    }
+
+    private static AttributedStyle style(Column column, Row row) {
+        return switch (column) {
+            case MEMORY, FULLNESS -> Palette.alarm(row.shareOfLimit(), 0.75, 0.9);
+            case PRESSURE -> Palette.alarm(row.worstPressure(), 0.1, 0.5);
+            case STATE -> Palette.of(row.job().state());
+            default -> AttributedStyle.DEFAULT;
+        };
+    }
+
+    private static String fit(Column column, String cell, int width) {
+        AttributedString whole = new AttributedString(cell);
+        String text = whole.columnLength() > width ? whole.columnSubSequence(0, width - 1) + "+" : cell;
+        String padding = " ".repeat(Math.max(0, width - new AttributedString(text).columnLength()));
+        return column.isAmount() ? padding + text : column == Column.COMMAND ? text : text + padding;
+    }
+}

@@ -1,0 +1,38 @@
+package org.jobfence.launcher.internal.top;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** What a key asks for, with the ways in which terminals send it. */
+public enum Key {
+    QUIT("q"),
+    REDRAW("\f", " "),
+    LEFT("<", ",", "\033[D", "\033OD"),
+    RIGHT(">", ".", "\033[C", "\033OC"),
+    BY_CPU("c"),
+    BY_MEMORY("m"),
+    BY_PRESSURE("p"),
+    BY_TIME("t"),
+    REVERSE("r"),
+    MAP("n"),
+    UP("k", "\033[A", "\033OA"),
+    DOWN("j", "\033[B", "\033OB"),
+    PAGE_UP("\033[5~"),
+    PAGE_DOWN("\033[6~"),
+    HOME("\033[H", "\033OH", "\033[1~", "\033[7~"),
+    END("\033[F", "\033OF", "\033[4~", "\033[8~");
+
+    @SuppressWarnings("ImmutableEnumChecker") // List.of cannot be changed
+    private final List<String> spellings;
+
+    Key(String... spellings) {
+        this.spellings = List.of(spellings);
+    }
+
+    static Optional<Key> spelled(String stroke) {
+        String text = stroke.length() == 1 ? stroke.toLowerCase(Locale.ROOT) : stroke;
+        return Stream.of(values()).filter(key -> key.spellings.contains(text)).findFirst();
+    }
+}

@@ -1,0 +1,28 @@
+package org.jobfence.launcher.internal.top;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Cuts typed bytes into keys. A key's escape sequence may arrive in pieces, and an unknown one is passed over whole. */
+public final class Keyboard {
+    private static final Pattern UNFINISHED = Pattern.compile("\\e(O|\\[[0-?]{0,16})?");
+    private static final String ESCAPE = "\033";
+
+    private String stroke = "";
+
+    public List<Key> take(String typed) {
+        List<Key> keys = new ArrayList<>();
+        for (int at = 0; at < typed.length(); at++) {
+            String next = typed.substring(at, at + 1);
+            // The Esc key alone must not swallow the key after it.
+            boolean afresh = next.equals(ESCAPE) || (stroke.equals(ESCAPE) && !"[O".contains(next));
+            stroke = afresh ? next : stroke + next;
+            if (!UNFINISHED.matcher(stroke).matches()) {
+                Key.spelled(stroke).ifPresent(keys::add);
+                stroke = "";
+            }
+        }
+        return keys;
+    }
+}

@@ -1,0 +1,120 @@
+package org.jobfence.launcher.internal.top;
+
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStyle;
+import org.jobfence.enforcer.internal.job.JobStatus;
+import org.jobfence.enforcer.internal.plan.Wording;
+
+/** Lays out a reading in the way that the viewer has chosen: the order, the map, and how far it is scrolled. */
+public final class Page {
+    private static final String KEYS = "q quit  < > sort column  r reverse  c m p by CPU, memory, PSI  n map  Up Down";
+    // The title, the headings and the keys.
+    private static final int FIXED_LINES = 3;
+    private static final int MAP_SHARE = 3;
+
+    private Column sorted;
+    private boolean reversed;
+    private boolean showsMap = true;
+    private int firstRow;
+    private int rowsInView = 1;
+
+    public Page(Column sorted, boolean reversed) {
+        this.sorted = sorted;
+        this.reversed = reversed;
+    }
+
+    /** Takes any key; most mean nothing. */
+    public void press(Key key) {
+        int columns = Column.values().length;
+        switch (key) {
+            case LEFT -> sortBy(Column.values()[(sorted.ordinal() + columns - 1) % columns]);
+            case RIGHT -> sortBy(Column.values()[(sorted.ordinal() + 1) % columns]);
+            case BY_CPU -> sortBy(Column.CPU);
+            case BY_MEMORY -> sortBy(Column.MEMORY);
+            case BY_PRESSURE -> sortBy(Column.PRESSURE);
+            case BY_TIME -> sortBy(Column.TIME);
+            case REVERSE -> reversed = !reversed;
+            case MAP -> showsMap = !showsMap;
+            case UP -> scroll(-1);
+            case DOWN -> scroll(1);
+            case PAGE_UP -> scroll(-rowsInView);
+            case PAGE_DOWN -> scroll(rowsInView);
+            case HOME -> firstRow = 0;
+            case END -> firstRow = Integer.MAX_VALUE;
+            case QUIT, REDRAW -> {}
+        }
+    }
+
+    /** Returns every job and the whole map, for output that scrolls by. */
+    public List<AttributedString> whole(Reading reading, int width) {
+        List<AttributedString> lines = new ArrayList<>(List.of(title(reading)));
+        lines.addAll(NodeMap.lines(reading.map(), width));
+        lines.add(AttributedString.EMPTY);
+        lines.addAll(table(reading, width, 0, reading.rows().size()));
+        return lines;
+    }
+
+    /** Returns as many lines as the screen has. */
+    public List<AttributedString> screenful(Reading reading, int width, int height) {
+        List<AttributedString> map = showsMap ? map(reading, width, (height - 1) / MAP_SHARE + 1) : List.of();
+        int jobs = reading.rows().size();
+        rowsInView = Math.max(1, height - FIXED_LINES - map.size());
+        firstRow = Math.max(0, Math.min(firstRow, jobs - rowsInView));
+        int endRow = Math.min(jobs, firstRow + rowsInView);
+        List<AttributedString> lines = new ArrayList<>(List.of(title(reading)));
+        lines.addAll(map);
+        lines.addAll(table(reading, width, firstRow, endRow));
+        lines.addAll(Collections.nCopies(Math.max(0, height - 1 - lines.size()), AttributedString.EMPTY));
+        lines.add(new AttributedString(
+                jobs > rowsInView ? "Jobs " + (firstRow + 1) + "-" + endRow + " of " + jobs + "  " + KEYS : KEYS));
+        return lines.subList(0, height);
+    }
+
+    private void sortBy(Column column) {
+        sorted = column;
+        reversed = false;
+        firstRow = 0;
+    }
+
+    private void scroll(int rows) {
+        firstRow = (int) Math.max(0, Math.min(Integer.MAX_VALUE, (long) firstRow + rows));
+    }
+
+    /** The last line is blank, unless it has to tell of a cut. */
+    private static List<AttributedString> map(Reading reading, int width, int mostLines) {
+        List<AttributedString> all = NodeMap.lines(reading.map(), width);
+        List<AttributedString> shown = new ArrayList<>(all.subList(0, Math.min(all.size(), mostLines)));
+        shown.add(new AttributedString(
+                shown.size() < all.size() ? "The map goes on; jobfence topology shows all of it." : ""));
+        return shown;
+    }
+
+    private List<AttributedString> table(Reading reading, int width, int from, int to) {
+        JobTable table = new JobTable(reading.rows(), sorted, width);
+        List<Row> rows = reading.rows().stream().sorted(sorted.order(reversed)).toList();
+        return Stream.concat(
+                        Stream.of(table.headings()),
+                        rows.subList(from, to).stream().map(table::line))
+                .toList();
+    }
+
+    private AttributedString title(Reading reading) {
+        Map<JobStatus.State, Integer> states = new EnumMap<>(JobStatus.State.class);
+        reading.rows().forEach(row -> states.merge(row.job().state(), 1, Integer::sum));
+        StringJoiner counts =
+                new StringJoiner(", ", Wording.count(reading.rows().size(), "job") + ": ", "").setEmptyValue("No jobs");
+        states.forEach((state, count) -> counts.add(count + " " + Wording.of(state)));
+        return new AttributedString(
+                "jobfence " + DateTimeFormatter.ofPattern("HH:mm:ss").format(reading.time()) + "  by "
+                        + Wording.of(sorted) + (reversed ? ", reversed" : "") + "  " + counts,
+                AttributedStyle.BOLD);
+    }
+}

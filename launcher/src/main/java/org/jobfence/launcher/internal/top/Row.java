@@ -1,0 +1,43 @@
+package org.jobfence.launcher.internal.top;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.Optional;
+import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.io.Traffic;
+import org.jobfence.enforcer.internal.job.JobStatus;
+import org.jobfence.enforcer.internal.job.Pressure;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.numa.Bytes;
+
+/**
+ * One job in the view.
+ *
+ * @param mark its letter on the map; a space while it is queued
+ * @param cpus how many CPUs it has kept busy since the last reading
+ */
+record Row(JobStatus job, String user, char mark, Optional<Double> cpus) {
+    Entry entry() {
+        return job.entry();
+    }
+
+    Optional<Bytes> memoryLimit() {
+        return entry().limits().get(Resource.MEMORY);
+    }
+
+    Optional<Double> shareOfLimit() {
+        return job.memory().flatMap(used -> memoryLimit().map(limit -> (double) used.count() / (double) limit.count()));
+    }
+
+    Optional<Double> worstPressure() {
+        return job.pressure().values().stream().map(Pressure::recentShare).max(Comparator.naturalOrder());
+    }
+
+    Optional<Traffic> ioRate() {
+        return job.io().total().map(measured -> job.io().rate());
+    }
+
+    Optional<Duration> wallTime() {
+        return entry().start().map(start -> job.wallTime());
+    }
+}
