@@ -66,6 +66,7 @@ final class Waiting {
     private void glanceLater(long stamp, Moment asked, int slowed) {
         next = call.after(GLANCE.multipliedBy(slowed), () -> {
             if (enforcer.ledger().stamp() != stamp || asked.isOlderThan(ASK_ANYWAY)) {
+                call.front().waitAnew();
                 ask();
             } else {
                 glanceLater(stamp, asked, slowed);
