@@ -23,6 +23,8 @@ class MountsIT {
     @On(NFS)
     void bytesAreCountedByMountBesideABusyNeighbour(Machine machine) {
         AgentRun run = AgentRun.on(machine, WITH_PROBE + """
+                . "$TOOLS/metrics.sh"
+                printf '[metrics]\\nenabled = true\\nport = 0\\n' >site.toml
                 start_agent
                 note doctor jobfence doctor
                 hold neighbour "$bob"
@@ -33,6 +35,8 @@ class MountsIT {
                 job ways -- sh -ec 'for way in vectors sendfile splice copy_file_range; do mover $way /scratch/dd /scratch/$way; done'
                 job fio -- fio --name f --filename /nfs/fio --size 8M --bs 64k --rw randrw --ioengine pvsync2 --output-format terse --output fio.terse
                 job outer -- jobfence run -- sh -c '(head -c 1M /dev/zero >/nfs/orphan &); sleep 1'
+                await scraped metrics 'mount_written.*neighbour'
+                note top jobfence top --once
                 touch enough; finish neighbour
                 rm /dev/shm/dd
 
@@ -45,6 +49,13 @@ class MountsIT {
                 """);
 
         assertThat(run.output("doctor")).contains("counted, by eBPF");
+        String onNfs = "_bytes_total\\{fstype=\"nfs4\",job_id=\"neighbour\",mount=\"/nfs\",.*} ";
+        assertThat(run.file("metrics"))
+                .containsPattern("jobfence_job_mount_written" + onNfs + "[1-9]")
+                .containsPattern("jobfence_job_mount_read" + onNfs + "0")
+                .containsPattern(
+                        "jobfence_job_pressure_seconds_total.job_id=\"neighbour\",resource=\"cpu\".*} \\d+\\.\\d*[1-9]");
+        assertThat(run.output("top")).containsPattern(" neighbour .* \\d+/\\d+/\\d+ ");
         Json dd = run.assertEnded("dd", 0, "exited");
         for (String place : List.of("/nfs", "/scratch", "/dev/shm")) {
             assertMoved(dd, place, 4 * MIB, 8 * MIB);

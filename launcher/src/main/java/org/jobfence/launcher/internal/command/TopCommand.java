@@ -108,7 +108,7 @@ final class TopCommand implements Command {
             resize(size);
         } else if (notice instanceof Notice.Keys keys && holdsScreen) {
             keyboard.take(keys.typed().bytes()).forEach(this::press);
-        } else if (notice instanceof Notice.Stopped) {
+        } else if (notice instanceof Notice.Stopped && holdsScreen) {
             stopped = true;
         } else {
             Command.super.received(notice);
@@ -141,7 +141,11 @@ final class TopCommand implements Command {
     }
 
     private void resize(Notice.Size size) throws IOException {
-        stopped = false;
+        if (stopped) {
+            stopped = false;
+            nextPoll.cancel();
+            nextPoll = call.after(SHORTEST_INTERVAL, this::poll);
+        }
         if (size.isTerminal()) {
             holdsScreen = wantsScreen();
             screen = new Screen(

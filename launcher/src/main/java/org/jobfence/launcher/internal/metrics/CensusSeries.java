@@ -15,6 +15,7 @@ import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.command.Commands;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Placement;
@@ -49,10 +50,7 @@ final class CensusSeries {
     }
 
     private void addNode() {
-        sheet.add(
-                Metric.BUILD_INFO,
-                Labels.of("version", CensusSeries.class.getPackage().getImplementationVersion()),
-                1);
+        sheet.add(Metric.BUILD_INFO, Labels.of("version", String.valueOf(Commands.version())), 1);
         for (JobStatus.State state : JobStatus.State.values()) {
             sheet.add(Metric.JOBS, Labels.of("state", Wording.of(state)), (double) census.entries().stream()
                     .filter(entry -> JobStatus.state(entry) == state)

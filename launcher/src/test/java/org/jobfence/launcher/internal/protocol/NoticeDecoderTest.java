@@ -70,6 +70,7 @@ class NoticeDecoderTest {
                         new Order(Protocol.HELD)
                                 .number(0)
                                 .number(0)
+                                .number(0)
                                 .number(1)
                                 .toBytes()
                                 .array(),
