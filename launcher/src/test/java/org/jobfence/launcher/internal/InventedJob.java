@@ -48,16 +48,6 @@ public final class InventedJob {
                 new Moment(0),
                 Map.of(),
                 Terms.NONE);
-        Traffic written = new Traffic(Bytes.ZERO, Bytes.mebibytes(3));
-        IoFigures io = new IoFigures(
-                Optional.empty(),
-                Optional.empty(),
-                Optional.of(mounts.stream()
-                        .map(mount -> Flow.of(mount, "nfs4", "0:50", written))
-                        .toList()),
-                Optional.empty(),
-                new Traffic(Bytes.mebibytes(120), Bytes.mebibytes(1023)),
-                Traffic.NONE);
         IdSet cpus = IdSet.parse("0-15,128-143");
         Placement placement = new Placement(
                 cpus,
@@ -81,7 +71,7 @@ public final class InventedJob {
                         Map.of(),
                         Map.of(),
                         Guests.NONE,
-                        Standing.NONE.withUse(io, Optional.empty())));
+                        Standing.NONE.withUse(io(mounts), Optional.empty())));
         return new JobStatus(
                 entry,
                 JobStatus.State.RUNNING,
@@ -95,5 +85,18 @@ public final class InventedJob {
                         new Pressure(0.12, Duration.ofMillis(1500)),
                         Pressure.Kind.IO,
                         new Pressure(0.031, Duration.ZERO)));
+    }
+
+    private static IoFigures io(List<String> mounts) {
+        Traffic written = new Traffic(Bytes.ZERO, Bytes.mebibytes(3));
+        return new IoFigures(
+                Optional.empty(),
+                Optional.empty(),
+                Optional.of(mounts.stream()
+                        .map(mount -> Flow.of(mount, "nfs4", "0:50", written))
+                        .toList()),
+                Optional.empty(),
+                new Traffic(Bytes.mebibytes(120), Bytes.mebibytes(1023)),
+                Traffic.NONE);
     }
 }

@@ -49,13 +49,7 @@ class MountsIT {
                 """);
 
         assertThat(run.output("doctor")).contains("counted, by eBPF");
-        String onNfs = "_bytes_total\\{fstype=\"nfs4\",job_id=\"neighbour\",mount=\"/nfs\",.*} ";
-        assertThat(run.file("metrics"))
-                .containsPattern("jobfence_job_mount_written" + onNfs + "[1-9]")
-                .containsPattern("jobfence_job_mount_read" + onNfs + "0")
-                .containsPattern(
-                        "jobfence_job_pressure_seconds_total.job_id=\"neighbour\",resource=\"cpu\".*} \\d+\\.\\d*[1-9]");
-        assertThat(run.output("top")).containsPattern(" neighbour .* \\d+/\\d+/\\d+ ");
+        assertNeighbourWasSeenLive(run);
         Json dd = run.assertEnded("dd", 0, "exited");
         for (String place : List.of("/nfs", "/scratch", "/dev/shm")) {
             assertMoved(dd, place, 4 * MIB, 8 * MIB);
@@ -144,6 +138,16 @@ class MountsIT {
         assertThat(dd.text("/enforced_by/io_bytes_per_second")).isEqualTo("cgroup-v1");
         assertThat(dd.whole("/io/devices/0/written_bytes")).isCloseTo(4 * MIB, withinPercentage(2));
         assertThat(dd.number("/usage/wall_seconds")).isGreaterThan(1.5);
+    }
+
+    private static void assertNeighbourWasSeenLive(AgentRun run) {
+        String onNfs = "_bytes_total\\{fstype=\"nfs4\",job_id=\"neighbour\",mount=\"/nfs\",.*} ";
+        assertThat(run.file("metrics"))
+                .containsPattern("jobfence_job_mount_written" + onNfs + "[1-9]")
+                .containsPattern("jobfence_job_mount_read" + onNfs + "0")
+                .containsPattern(
+                        "jobfence_job_pressure_seconds_total.job_id=\"neighbour\",resource=\"cpu\".*} \\d+\\.\\d*[1-9]");
+        assertThat(run.output("top")).containsPattern(" neighbour .* \\d+/\\d+/\\d+ ");
     }
 
     private static Json mount(Json report, String path) {

@@ -25,52 +25,54 @@ class MetricsIT {
             "jobfence_job_mount_read_bytes_total",
             "jobfence_job_mount_written_bytes_total");
 
+    private static final String SCRAPE_FOUR_JOBS = """
+            . "$TOOLS/metrics.sh"
+            printf '[metrics]\\nenabled = true\\nport = 0\\n' >site.toml
+            start_agent
+            shipped=$CHECKOUT/launcher/src/monitoring
+            cat >prometheus.yml <<END
+            global: {scrape_interval: 1s}
+            rule_files: [$shipped/alerts.yml]
+            scrape_configs: [{job_name: jobfence, static_configs: [{targets: ['127.0.0.1:$(metrics_port)']}]}]
+            END
+            prometheus --config.file prometheus.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:0 2>prometheus.log &
+            prometheus=$!
+            trap 'kill $prometheus; wait $prometheus; end_script' EXIT
+
+            evil=$'./\\e[2J"}\\nforged 1<b>'
+            ln -s "$(command -v sleep)" "$evil"
+            $bob jobfence run --id evil -- "$evil" 300 & fronts[evil]=$!
+            hold 'a[1]' "$alice" --cpus $(taskset -pc $$ | grep -o '[0-9]*$' | tee cpu) --mem-reserve 64M --time 1h
+            submit queued "$bob" --cpus $(<cpu) --wait
+            tell 'a[1]' 'burn 0.3; head -c 8M /dev/zero >/dev/null; hog 40 sh -c "touch full; until [ -e enough ]; do sleep 0.1; done"'
+            note killed $alice jobfence run --mem 32M -- hog 64
+            note refused $alice jobfence run --mem 4 -- true
+            await test -e full
+            await scraped running 'written_bytes_total.job_id="a.1.".* [89][0-9]{6}'
+            await scraped running 'job_memory_bytes.job_id="a.1.".* 4.[0-9]*E7'
+            note lint promtool check metrics <running
+            note rules promtool check rules $shipped/alerts.yml
+            note rule-tests promtool test rules $CHECKOUT/tests/monitoring/alerts.test.yml
+
+            await grep -q 'ready to receive' prometheus.log
+            api=$(ss -Hltnp | awk -v pid="pid=$prometheus," '$0 ~ pid { print $4 }')/api/v1
+            ask() { curl --noproxy '*' -sS $api/query --data-urlencode "query=$1"; }
+            has() { ask "$1" | grep -q '"value"'; }
+            await has 'jobfence_job_memory_bytes{job="jobfence", job_id="a[1]", user="61001"} > 40 * 2^20'
+            await has 'jobfence_kills_total{reason="memory-limit"} == 1'
+            jq -r '.. | .expr? // empty' $shipped/dashboard.json | sed -E 's/[$]__[a-z_]+/1m/g; s/[$](instance|user)/.*/g' >queries
+            while read -r query; do ask "$query" | jq -r .status; done <queries >answers
+
+            touch enough; finish 'a[1]'; await_start queued; finish queued
+            jobfence kill evil; collect evil; rm -- "$evil"
+            await scraped after 'kills_total.reason="cancelled". 1'
+            await has 'absent(jobfence_job_info)'
+            scraped after .
+            """;
+
     @On(HOST)
     void prometheusScrapesTheAgentAndAcceptsTheDashboardAndRules(Machine machine) throws IOException {
-        AgentRun run = AgentRun.on(machine, """
-                . "$TOOLS/metrics.sh"
-                printf '[metrics]\\nenabled = true\\nport = 0\\n' >site.toml
-                start_agent
-                shipped=$CHECKOUT/launcher/src/monitoring
-                cat >prometheus.yml <<END
-                global: {scrape_interval: 1s}
-                rule_files: [$shipped/alerts.yml]
-                scrape_configs: [{job_name: jobfence, static_configs: [{targets: ['127.0.0.1:$(metrics_port)']}]}]
-                END
-                prometheus --config.file prometheus.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:0 2>prometheus.log &
-                prometheus=$!
-                trap 'kill $prometheus; wait $prometheus; end_script' EXIT
-
-                evil=$'./\\e[2J"}\\nforged 1<b>'
-                ln -s "$(command -v sleep)" "$evil"
-                $bob jobfence run --id evil -- "$evil" 300 & fronts[evil]=$!
-                hold 'a[1]' "$alice" --cpus $(taskset -pc $$ | grep -o '[0-9]*$' | tee cpu) --mem-reserve 64M --time 1h
-                submit queued "$bob" --cpus $(<cpu) --wait
-                tell 'a[1]' 'burn 0.3; head -c 8M /dev/zero >/dev/null; hog 40 sh -c "touch full; until [ -e enough ]; do sleep 0.1; done"'
-                note killed $alice jobfence run --mem 32M -- hog 64
-                note refused $alice jobfence run --mem 4 -- true
-                await test -e full
-                await scraped running 'written_bytes_total.job_id="a.1.".* [89][0-9]{6}'
-                await scraped running 'job_memory_bytes.job_id="a.1.".* 4.[0-9]*E7'
-                note lint promtool check metrics <running
-                note rules promtool check rules $shipped/alerts.yml
-                note rule-tests promtool test rules $CHECKOUT/tests/monitoring/alerts.test.yml
-
-                await grep -q 'ready to receive' prometheus.log
-                api=$(ss -Hltnp | awk -v pid="pid=$prometheus," '$0 ~ pid { print $4 }')/api/v1
-                ask() { curl --noproxy '*' -sS $api/query --data-urlencode "query=$1"; }
-                has() { ask "$1" | grep -q '"value"'; }
-                await has 'jobfence_job_memory_bytes{job="jobfence", job_id="a[1]", user="61001"} > 40 * 2^20'
-                await has 'jobfence_kills_total{reason="memory-limit"} == 1'
-                jq -r '.. | .expr? // empty' $shipped/dashboard.json | sed -E 's/[$]__[a-z_]+/1m/g; s/[$](instance|user)/.*/g' >queries
-                while read -r query; do ask "$query" | jq -r .status; done <queries >answers
-
-                touch enough; finish 'a[1]'; await_start queued; finish queued
-                jobfence kill evil; collect evil; rm -- "$evil"
-                await scraped after 'kills_total.reason="cancelled". 1'
-                await has 'absent(jobfence_job_info)'
-                scraped after .
-                """);
+        AgentRun run = AgentRun.on(machine, SCRAPE_FOUR_JOBS);
         run.assertSucceeded("lint", "rules", "rule-tests");
         String job = "{job_id=\"a[1]\",uid=\"61001\",user=\"61001\"}";
         Map<String, Double> running = samples(run.file("running"));

@@ -20,43 +20,45 @@ class TopIT {
             open_terminal
             """;
 
+    private static final String WATCH_FOUR_JOBS = """
+            start_agent
+            hold busy "$alice" --cores 1 --mem 64M
+            hold fat "$alice" --mem 50M
+            hold secret "$bob" --mem 1G
+            tell busy 'until [ -e enough ]; do echo 0123456789 >/dev/null; done'
+            tell secret 'until [ -e enough ]; do head -c 1M /dev/zero >/dev/null; sleep 0.2; done'
+            tell fat 'hog 46 sh -c "until [ -e enough ]; do sleep 0.1; done"'
+            evil=$'./\\e]2;owned\\a\\e[2J<b>'
+            ln -s "$(command -v sleep)" "$evil"
+            $alice jobfence run --id evil -- "$evil" 300 & fronts[evil]=$!
+
+            type_line "$alice jobfence top --interval 0.3"
+            await shows ' evil .* run '
+            await shows ' fat .* 4[6-9]M '
+            keep_screen by-cpu ' busy .* run +[0-9,-]+ +[0-9-]+ +[1-9][0-9]+ .* [1-9][0-9.]*[KM] sh'
+            term capture-pane -pe >coloured
+            term send-keys m; keep_screen by-memory 'by memory'
+            term send-keys Right r; keep_screen reversed 'by limit, reversed'
+            term resize-window -x 120 -y 6; term send-keys n
+            keep_screen low '^Jobs 1-3 of 4'
+            term send-keys End; keep_screen scrolled '^Jobs 2-4 of 4'
+            term display-message -p '#{pane_title}' >title
+            term resize-window -x 80 -y 24
+            jobfence kill evil; collect evil
+            await eval '! shows evil'
+            term send-keys q; await shows 'ready>'
+
+            type_line 'NO_COLOR=1 jobfence top --sort ID'
+            keep_screen of-root ' secret .* sh'
+            term capture-pane -pe >uncoloured
+            term send-keys q; await shows 'ready>'
+            touch enough; finish busy; finish fat; finish secret
+            rm -- "$evil"
+            """;
+
     @On(HOST)
     void anOrdinaryUserWatchesAndSortsTheJobsAt80By24(Machine machine) {
-        AgentRun run = AgentRun.on(machine, TERMINAL + """
-                start_agent
-                hold busy "$alice" --cores 1 --mem 64M
-                hold fat "$alice" --mem 50M
-                hold secret "$bob" --mem 1G
-                tell busy 'until [ -e enough ]; do echo 0123456789 >/dev/null; done'
-                tell secret 'until [ -e enough ]; do head -c 1M /dev/zero >/dev/null; sleep 0.2; done'
-                tell fat 'hog 46 sh -c "until [ -e enough ]; do sleep 0.1; done"'
-                evil=$'./\\e]2;owned\\a\\e[2J<b>'
-                ln -s "$(command -v sleep)" "$evil"
-                $alice jobfence run --id evil -- "$evil" 300 & fronts[evil]=$!
-
-                type_line "$alice jobfence top --interval 0.3"
-                await shows ' evil .* run '
-                await shows ' fat .* 4[6-9]M '
-                keep_screen by-cpu ' busy .* run +[0-9,-]+ +[0-9-]+ +[1-9][0-9]+ .* [1-9][0-9.]*[KM] sh'
-                term capture-pane -pe >coloured
-                term send-keys m; keep_screen by-memory 'by memory'
-                term send-keys Right r; keep_screen reversed 'by limit, reversed'
-                term resize-window -x 120 -y 6; term send-keys n
-                keep_screen low '^Jobs 1-3 of 4'
-                term send-keys End; keep_screen scrolled '^Jobs 2-4 of 4'
-                term display-message -p '#{pane_title}' >title
-                term resize-window -x 80 -y 24
-                jobfence kill evil; collect evil
-                await eval '! shows evil'
-                term send-keys q; await shows 'ready>'
-
-                type_line 'NO_COLOR=1 jobfence top --sort ID'
-                keep_screen of-root ' secret .* sh'
-                term capture-pane -pe >uncoloured
-                term send-keys q; await shows 'ready>'
-                touch enough; finish busy; finish fat; finish secret
-                rm -- "$evil"
-                """);
+        AgentRun run = AgentRun.on(machine, TERMINAL + WATCH_FOUR_JOBS);
         String screen = run.file("by-cpu");
         assertThat(screen.lines()).hasSize(24).last().asString().startsWith("q quit");
         assertThat(screen).contains("4 jobs: 4 running").containsPattern("(?m)^(Node \\d+|Cores) .*A.* memory ");
@@ -135,7 +137,7 @@ class TopIT {
                 start_job --id spin --mem 64M --cores 1 2>/dev/null
                 echo >job.fifo
                 jobfence top --once --sort ' Mem% ' >once
-                jobfence top --interval 100ms | head -n 40 >frames
+                jobfence top --interval 100ms | grep -m 3 '^jobfence ' >frames
                 touch enough; wait $front
                 """);
         assertThat(result.status()).isZero();
@@ -147,8 +149,7 @@ class TopIT {
         assertThat(Integer.parseInt(cells(result.file("once"), "spin").get("CPU%")))
                 .isBetween(5, 110);
         assertThat(cells(result.file("once"), "spin").get("TIME")).startsWith("0:00:");
-        assertThat(result.file("frames").lines().filter(line -> line.startsWith("jobfence ")))
-                .hasSizeGreaterThan(1);
+        assertThat(result.file("frames").lines()).hasSize(3);
     }
 
     @On(HOST)

@@ -6,6 +6,7 @@ import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.JobStatus;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.plan.Rules;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.internal.Topology;
@@ -28,7 +29,11 @@ public record Census(Topology topology, Rules.Sharing sharing, List<Entry> entri
     }
 
     public static Census take(Enforcer enforcer, SiteConfig config) throws IOException {
-        List<Entry> entries = List.copyOf(enforcer.sweep());
+        List<Entry> entries;
+        // Sweeping is left to the upkeep, which logs it.
+        try (Ledger.Lock lock = enforcer.ledger().lock()) {
+            entries = List.copyOf(lock.entries());
+        }
         return new Census(
                 enforcer.machine().topology(),
                 config.rules().sharing(),

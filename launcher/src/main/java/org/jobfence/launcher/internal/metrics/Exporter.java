@@ -53,7 +53,7 @@ public final class Exporter {
                 .port(port)
                 .registry(registry)
                 // A thread for each connection, so that a slow one holds up no other.
-                .executorService(Executors.newCachedThreadPool(work -> new Thread(work, "metrics")))
+                .executorService(Executors.newCachedThreadPool(Exporter::daemon))
                 .buildAndStart();
         return server.getPort();
     }
@@ -63,5 +63,11 @@ public final class Exporter {
             server.stop();
             server = null;
         }
+    }
+
+    private static Thread daemon(Runnable work) {
+        Thread thread = new Thread(work, "metrics");
+        thread.setDaemon(true);
+        return thread;
     }
 }

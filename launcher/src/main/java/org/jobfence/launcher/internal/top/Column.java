@@ -2,6 +2,7 @@ package org.jobfence.launcher.internal.top;
 
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -36,6 +37,7 @@ public enum Column {
     COMMAND("COMMAND");
 
     private static final String UNKNOWN = "-";
+    private static final Pattern NUMBER = Pattern.compile("\\d+");
 
     private final String heading;
 
@@ -49,6 +51,12 @@ public enum Column {
                 .filter(column -> column.heading.equalsIgnoreCase(typed.strip()))
                 .findFirst()
                 .orElseGet(() -> Numbers.choice(Column.class, typed));
+    }
+
+    /** Returns the column so many places to the right, going round at the ends. */
+    Column beside(int places) {
+        List<Column> all = List.of(values());
+        return all.get(Math.floorMod(all.indexOf(this) + places, all.size()));
     }
 
     String heading() {
@@ -85,14 +93,7 @@ public enum Column {
     Comparator<Row> order(boolean reversed) {
         boolean descending = isAmount() != reversed;
         return switch (this) {
-            // Shorter first, so that job 9 comes before job 10.
-            case ID ->
-                by(
-                        row -> Optional.of(Pattern.compile("\\d+")
-                                .matcher(row.entry().key().id())
-                                .replaceAll(digits ->
-                                        "%03d%s".formatted(digits.group().length(), digits.group()))),
-                        descending);
+            case ID -> by(row -> Optional.of(byNumbers(row.entry().key().id())), descending);
             case USER -> by(row -> Optional.of(row.user()), descending);
             case STATE -> by(row -> Optional.of(row.job().state()), descending);
             case CPUS -> by(row -> first(row.entry().placement().map(Placement::cpus)), descending);
@@ -120,6 +121,11 @@ public enum Column {
                     ? second.get().compareTo(first.get())
                     : first.get().compareTo(second.get());
         };
+    }
+
+    /** Puts each number's length before it, so that job 9 sorts before job 10. */
+    private static String byNumbers(String id) {
+        return NUMBER.matcher(id).replaceAll(digits -> (1000 + digits.group().length()) + digits.group());
     }
 
     private static Optional<Integer> first(Optional<IdSet> ids) {

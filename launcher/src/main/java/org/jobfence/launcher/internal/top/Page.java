@@ -33,10 +33,9 @@ public final class Page {
 
     /** Takes any key; most mean nothing. */
     public void press(Key key) {
-        int columns = Column.values().length;
         switch (key) {
-            case LEFT -> sortBy(Column.values()[(sorted.ordinal() + columns - 1) % columns]);
-            case RIGHT -> sortBy(Column.values()[(sorted.ordinal() + 1) % columns]);
+            case LEFT -> sortBy(sorted.beside(-1));
+            case RIGHT -> sortBy(sorted.beside(1));
             case BY_CPU -> sortBy(Column.CPU);
             case BY_MEMORY -> sortBy(Column.MEMORY);
             case BY_PRESSURE -> sortBy(Column.PRESSURE);
