@@ -35,8 +35,7 @@ class MountsIT {
                 job ways -- sh -ec 'for way in vectors sendfile splice copy_file_range; do mover $way /scratch/dd /scratch/$way; done'
                 job fio -- fio --name f --filename /nfs/fio --size 8M --bs 64k --rw randrw --ioengine pvsync2 --output-format terse --output fio.terse
                 job outer -- jobfence run -- sh -c '(head -c 1M /dev/zero >/nfs/orphan &); sleep 1'
-                await scraped metrics 'mount_written.*neighbour'
-                note top jobfence top --once
+                await scraped metrics 'mount_written.*neighbour'; note top jobfence top --once
                 touch enough; finish neighbour
                 rm /dev/shm/dd
 
