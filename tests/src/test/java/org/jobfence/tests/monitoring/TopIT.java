@@ -32,6 +32,8 @@ class TopIT {
             ln -s "$(command -v sleep)" "$evil"
             $alice jobfence run --id evil -- "$evil" 300 & fronts[evil]=$!
 
+            recorded() { jobfence status --json | jq -e '.jobs[] | select(.id == "secret") | .io.read_bytes > 0' >/dev/null; }
+            await recorded
             type_line "$alice jobfence top --interval 0.3"
             await shows ' evil .* run '
             await shows ' fat .* 4[6-9]M '
@@ -137,7 +139,7 @@ class TopIT {
                 start_job --id spin --mem 64M --cores 1 2>/dev/null
                 echo >job.fifo
                 jobfence top --once --sort ' Mem% ' >once
-                jobfence top --interval 100ms | grep -m 3 '^jobfence ' >frames
+                timeout 60 jobfence top --interval 100ms | grep -m 3 '^jobfence ' >frames
                 touch enough; wait $front
                 """);
         assertThat(result.status()).isZero();
@@ -159,7 +161,7 @@ class TopIT {
                 note sort jobfence top --sort colour
                 note interval jobfence top --interval 0
                 note operand jobfence top 4711
-                { number 1 0 3; printf 'jobfence\\0top\\0--once\\0'; number 0 3; } | frame 1 | mock-front agent.sock --stall >earlier
+                { number 1 0 3; printf 'jobfence\\0top\\0--once\\0'; number 0 3; } | frame 1 | timeout 30 mock-front agent.sock --stall >earlier
                 """);
         run.assertRefused("sort", "write one of id, user, state");
         run.assertRefused("interval", "the shortest is 100ms");
