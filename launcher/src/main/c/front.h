@@ -76,6 +76,7 @@ void free_frame(struct frame *frame);
 void raise_limits(void);
 struct enforcer start_private_enforcer(void);
 _Noreturn void become_agent(char **arguments);
+void reap_enforcer(const struct enforcer *enforcer);
 void explain_lost_enforcer(const struct enforcer *enforcer);
 
 /* agent.c */

@@ -4,14 +4,16 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-enum { JVM_SOCKET = 3, JVM_STACK = 8 << 20, MAX_PASSED = 16 };
+enum { JVM_SOCKET = 3, JVM_STACK = 8 << 20, MAX_PASSED = 16, EXIT_PATIENCE_MILLIS = 3000 };
 
 /* Each malloc arena takes 64 MiB of address space, which ulimit -v counts. */
 #define JVM_ENVIRONMENT "LC_ALL=C.UTF-8", "MALLOC_ARENA_MAX=1"
@@ -91,6 +93,13 @@ struct enforcer start_private_enforcer(void) {
     close(their_socket);
     close(their_output);
     return enforcer;
+}
+
+/* A thread that is stuck in the kernel, as on a dead file server, keeps it from ending. Its output closes when none is.
+ */
+void reap_enforcer(const struct enforcer *enforcer) {
+    bool stuck = poll(&(struct pollfd){.fd = enforcer->output}, 1, EXIT_PATIENCE_MILLIS) == 0;
+    waitpid(enforcer->pid, NULL, stuck ? WNOHANG : 0);
 }
 
 void explain_lost_enforcer(const struct enforcer *enforcer) {

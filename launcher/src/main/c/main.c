@@ -34,8 +34,8 @@ static void greet(struct enforcer reached) {
 
 static void hang_up(void) {
     close(enforcer.socket);
+    if (enforcer.pid) reap_enforcer(&enforcer);
     close(enforcer.output);
-    if (enforcer.pid) waitpid(enforcer.pid, NULL, 0);
     enforcer = (struct enforcer){.socket = -1, .output = -1};
 }
 
