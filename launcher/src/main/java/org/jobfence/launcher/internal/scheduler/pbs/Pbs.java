@@ -134,7 +134,7 @@ public abstract sealed class Pbs implements Scheduler permits OpenPbs, Torque {
     }
 
     /** A job's PATH is the bare one of the mom, so its submitter's is tried too. */
-    private Reply command(Scene scene, String... argv) {
+    final Reply command(Scene scene, String... argv) {
         Optional<String> installed = this instanceof Torque
                 ? Optional.empty()
                 : scene.file(scene.trusted("PBS_CONF_FILE").orElse("/etc/pbs.conf"))
