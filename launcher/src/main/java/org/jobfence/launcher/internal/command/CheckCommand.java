@@ -1,16 +1,235 @@
 package org.jobfence.launcher.internal.command;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.plan.Machine;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.health.CheckCall;
+import org.jobfence.launcher.internal.health.Claims;
+import org.jobfence.launcher.internal.health.Examination;
+import org.jobfence.launcher.internal.health.HealthReport;
+import org.jobfence.launcher.internal.health.Marker;
+import org.jobfence.launcher.internal.health.Marking;
+import org.jobfence.launcher.internal.health.Node;
+import org.jobfence.launcher.internal.health.SiteChecks;
+import org.jobfence.launcher.internal.health.nhc.NhcFile;
+import org.jobfence.launcher.internal.health.nhc.NhcRun;
+import org.jobfence.launcher.internal.protocol.Front;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.scheduler.HostName;
+import org.jobfence.launcher.internal.scheduler.NodeSwitch;
+import org.jobfence.launcher.internal.scheduler.Scene;
 import picocli.CommandLine.Model.CommandSpec;
 
-/** {@code check}: whether this node is fit for jobs. */
-record CheckCommand(Invocation call, Arguments arguments) implements Command {
+/**
+ * {@code check}: whether this node is fit for jobs. It has a private enforcer to itself, whose thread can therefore wait
+ * for the checks.
+ */
+final class CheckCommand implements Command {
+    private static final int UNHEALTHY = 1;
+    private static final String NHC_CONFIG = "--nhc-config";
+    private static final String SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+    private final Invocation call;
+    private final Arguments arguments;
+
+    CheckCommand(Invocation call, Arguments arguments) {
+        this.call = call;
+        this.arguments = arguments;
+    }
+
     static CommandSpec syntax() {
-        return Syntax.command("check", "Checks that this node is fit for jobs.", "jobfence check");
+        CommandSpec spec = Syntax.command(
+                "check", "Checks that this node is fit for jobs. If not, prints ERROR first and exits with 1.", """
+                jobfence check
+                jobfence check --nhc-config /etc/nhc/nhc.conf --json
+                jobfence check --offline --resume""");
+        Syntax.option(
+                spec, NHC_CONFIG, "FILE", "Also run the checks of this LBNL NHC config. Default: health.nhc_config.");
+        Syntax.flag(spec, "--json", "Print JSON.");
+        Syntax.flag(
+                spec,
+                CheckCall.OFFLINE,
+                "If it fails, take the node offline. Needs health.offline in the site config.");
+        Syntax.flag(
+                spec, CheckCall.RESUME, "If it passes, bring back a node that jobfence took offline. Needs the same.");
+        Syntax.option(spec, "--sysroot", "DIR", "Check another, idle machine, whose sys/ and proc/ are in DIR.");
+        Syntax.option(
+                spec,
+                "--host",
+                "NAME",
+                "The node's name, for NHC's host patterns and the scheduler. Default: this host's.");
+        return spec;
     }
 
     @Override
-    public void start() throws FenceException {
-        throw new FenceException("check is not built yet.");
+    public void start() throws FenceException, IOException {
+        if (call.host().isAgent()) {
+            call.front().goPrivate();
+            return;
+        }
+        SiteConfig config = call.host().config();
+        if (arguments.has(CheckCall.OFFLINE) || arguments.has(CheckCall.RESUME)) {
+            requireLeaveToMark(config);
+        }
+        HostName host = CallerSurroundings.hostName(arguments.value("--host", CheckCommand::hostName));
+        Node node = new Node(sysroot());
+        Optional<RawText> named = arguments
+                .value(NHC_CONFIG)
+                .or(() -> config.health().nhcConfig().map(path -> RawText.of(path.toString())));
+        if (named.isEmpty()) {
+            examine(config, host, node, NhcFile.empty(host.name(), node));
+            return;
+        }
+        String source = "the NHC config " + named.get();
+        call.front()
+                .readFile(
+                        pathForChild(named.get()),
+                        config.health().timeout(),
+                        answer -> answer.ifPresent(given -> call.guard().accept(() -> {
+                            if (given.errno() != 0 || given.ending().exitCode() != 0) {
+                                throw new FenceException("cannot read " + source + ": "
+                                        + (given.errno() == 0
+                                                ? "it is no file that you may read"
+                                                : KernelException.describe(given.errno()))
+                                        + ".");
+                            }
+                            examine(
+                                    config,
+                                    host,
+                                    node,
+                                    NhcFile.parse(source, given.output().decoded(), host.name(), node));
+                        })));
+    }
+
+    /** Torque takes a node for healthy unless it reads ERROR. */
+    @Override
+    public void refuse(String message, Front front) {
+        if (!arguments.has("--json")) {
+            front.print("ERROR the checks could not run: " + Wording.printable(message) + "\n");
+        }
+        Command.super.refuse(message, front);
+    }
+
+    @Override
+    public void fail(String message, Front front) {
+        refuse(message, front);
+    }
+
+    private void requireLeaveToMark(SiteConfig config) throws FenceException {
+        if (config.health().offlining().isEmpty()) {
+            throw new FenceException(
+                    "--offline and --resume need health.offline = true in the site config. An administrator can set that.");
+        } else if (arguments.has("--sysroot")) {
+            throw new FenceException("--offline and --resume are for this machine. Leave out --sysroot.");
+        }
+    }
+
+    private static String hostName(String typed) {
+        if (!typed.strip().matches("\\w[\\w.-]{0,254}")) {
+            throw new IllegalArgumentException("write a host's name, of letters, digits and ._-");
+        }
+        return typed.strip();
+    }
+
+    private Optional<Path> sysroot() throws FenceException, IOException {
+        Optional<RawText> named = arguments.value("--sysroot");
+        Optional<Path> folder = named.isPresent() ? call.ourViewOf(named.get()) : Optional.empty();
+        if (folder.filter(root -> !Files.isDirectory(root.resolve("sys")) && !Files.isDirectory(root.resolve("proc")))
+                .isPresent()) {
+            throw new FenceException("--sysroot " + named.orElseThrow() + ": it has neither sys/ nor proc/.");
+        }
+        return folder;
+    }
+
+    /** The front's child, which reads the file, has none of the front's descriptors. */
+    private RawText pathForChild(RawText path) {
+        return new RawText(path.bytes()
+                .replaceFirst("^/dev/stdin$", "/dev/fd/0")
+                .replaceFirst(
+                        "^/(dev|proc/self)/fd/",
+                        "/proc/" + call.caller().process().pid() + "/fd/"));
+    }
+
+    private void examine(SiteConfig config, HostName host, Node node, NhcFile file) throws IOException {
+        Examination site =
+                new Examination(node, SiteChecks.of(config.health().expected(), node, call.host()::enforcer));
+        NhcRun lines = new NhcRun(file, node, config.health());
+        List<HealthReport.Row> rows = site.await(config.health().timeout());
+        lines.finish(
+                this::runNhc,
+                more -> call.guard().accept(() -> {
+                    node.close();
+                    HealthReport report = new HealthReport(
+                            host.name(),
+                            Stream.concat(rows.stream(), more.stream()).toList(),
+                            Optional.empty());
+                    boolean asked = report.isHealthy()
+                            ? arguments.has(CheckCall.RESUME)
+                                    && config.health().offlining().orElseThrow().resume()
+                            : arguments.has(CheckCall.OFFLINE);
+                    if (asked && file.forbidsMarking()) {
+                        conclude(report.with(new Marking(
+                                Marking.Action.NONE, "it was not told, since the NHC config has MARK_OFFLINE=0")));
+                    } else if (asked) {
+                        mark(config, host, report);
+                    } else {
+                        conclude(report);
+                    }
+                }));
+    }
+
+    private void runNhc(List<String> argv, Duration limit, Consumer<Notice.Answer> then) {
+        String path = call.hello()
+                        .variable("PATH")
+                        .map(given -> given.decoded() + ":")
+                        .orElse("")
+                + SYSTEM_PATH;
+        call.front()
+                .runCommand(
+                        argv.stream().map(RawText::of).toList(),
+                        Map.of("PATH", path),
+                        true,
+                        limit,
+                        answer -> answer.ifPresent(then));
+    }
+
+    /** The scheduler's commands are found as for root's prolog, so that they are the same whoever has called. */
+    private void mark(SiteConfig config, HostName host, HealthReport report) throws FenceException, IOException {
+        NodeSwitch scheduler = NodeSwitch.of(config.scheduler().name().orElseThrow());
+        Path file = Claims.fileFor(
+                Objects.requireNonNull(call.host().enforcer().ledger().folder().getParent()));
+        Claims claims = Claims.read(file);
+        new Inquiry(call, config, Machine.local(), new Scene.Call(Scene.Role.PROLOG, List.of(), false, true, host))
+                .ask(scene -> new Marker(scene, scheduler, claims).mark(report), result -> {
+                    Marking marking = result.marking();
+                    try {
+                        if (!result.claims().equals(claims)) {
+                            result.claims().write(file);
+                        }
+                    } catch (IOException unrecorded) {
+                        marking = new Marking(
+                                Marking.Action.FAILED,
+                                marking.detail() + ", but jobfence will not remember that: " + unrecorded.getMessage());
+                    }
+                    conclude(report.with(marking));
+                });
+    }
+
+    private void conclude(HealthReport report) {
+        call.front().print(arguments.has("--json") ? report.json().toIndented() : report.text());
+        call.front().exit(report.isHealthy() ? 0 : UNHEALTHY);
     }
 }

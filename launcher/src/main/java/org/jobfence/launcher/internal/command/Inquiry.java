@@ -23,7 +23,7 @@ import org.jobfence.launcher.internal.scheduler.Scene;
  */
 final class Inquiry implements Scene.Errands {
     private static final int NOT_FOUND = 127;
-    private static final int TIMED_OUT = 110;
+    static final int TIMED_OUT = 110;
     private static final int TOO_LARGE = 27;
 
     private final Invocation call;

@@ -57,6 +57,10 @@ final class PrologCommand implements Command {
         if (found.job().part() == Ticket.Part.TASK_SCRIPT) {
             call.front().relayMessages("print");
         }
+        new HealthGate(call, inquiry, found).pass(() -> prepare(inquiry, found));
+    }
+
+    private void prepare(Inquiry inquiry, Schedulers.Found found) throws FenceException, IOException {
         // From here on a refusal is the job's fault, and no longer the node's.
         statusToFailJob = Optional.of(
                 inquiry.scene().config().watch().observeOnly()

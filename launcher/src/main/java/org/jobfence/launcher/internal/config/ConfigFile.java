@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.protocol.RawText;
@@ -65,7 +66,12 @@ final class ConfigFile {
 
     /** Returns the tables of a [[list]], or the one [table] of that name. Their keys begin with it. */
     List<ConfigFile> tables(String name) throws FenceException {
-        known.add(name + ".mount");
+        return tables(name, "mount");
+    }
+
+    /** The same, with the key that a message about a misspelt heading suggests. */
+    List<ConfigFile> tables(String name, String firstKey) throws FenceException {
+        known.add(name + "." + firstKey);
         Setting list = settings.remove(name);
         List<ConfigFile> tables = new ArrayList<>();
         if (list != null
@@ -105,6 +111,19 @@ final class ConfigFile {
                             array.toList().stream().map(ConfigFile::typed).collect(Collectors.joining("\n"))));
         }
         return get(key, parser);
+    }
+
+    /** Reads a list, or text with commas or line ends between its items. */
+    <T> List<T> list(String key, Function<String, T> parser) throws FenceException {
+        return get(
+                        key,
+                        typed -> Stream.of(typed.split("[,\\n]", -1))
+                                .map(String::strip)
+                                .filter(item -> !item.isEmpty())
+                                .distinct()
+                                .map(parser)
+                                .toList())
+                .orElse(List.of());
     }
 
     /** Returns a fault of this table as a whole. */

@@ -1,0 +1,33 @@
+package org.jobfence.launcher.internal.health;
+
+import java.io.IOException;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.numa.internal.Cpu;
+import org.jobfence.numa.internal.Topology;
+
+/** A count of what is online. */
+public enum CpuCheck {
+    SOCKET,
+    CORE,
+    THREAD;
+
+    public Check exactly(long expected) {
+        return node -> {
+            long count = count(node);
+            return Finding.of(
+                    count == expected,
+                    Wording.count(count, this == THREAD ? "CPU" : Wording.of(this)) + " online",
+                    Long.toString(expected));
+        };
+    }
+
+    public long count(Node node) throws IOException {
+        Topology machine = node.topology();
+        return switch (this) {
+            case SOCKET ->
+                machine.cpus().stream().map(Cpu::packageId).distinct().count();
+            case CORE -> machine.cores().size();
+            case THREAD -> machine.cpus().size();
+        };
+    }
+}

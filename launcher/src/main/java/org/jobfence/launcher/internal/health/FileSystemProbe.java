@@ -1,0 +1,77 @@
+package org.jobfence.launcher.internal.health;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks a file system for its usage, which a network file system passes on to its server. A child does the asking: one
+ * that cannot be killed then holds a few pages, where a thread would hold the whole JVM and its locks.
+ */
+final class FileSystemProbe {
+    private final Path path;
+    private volatile @Nullable Process child;
+    private @Nullable Answer answer;
+
+    /** Bytes or inodes. What is free is what an ordinary user may take. */
+    record Tally(long total, long used, long free) {}
+
+    record Usage(Tally space, Tally inodes) {}
+
+    /** Has the usage, or else the error. */
+    record Answer(Optional<Usage> usage, String error) {
+        boolean isAbsent() {
+            return error.equals("No such file or directory");
+        }
+
+        boolean isDenied() {
+            return error.equals("Permission denied");
+        }
+    }
+
+    FileSystemProbe(Path path) {
+        this.path = path;
+    }
+
+    synchronized Answer answer() throws IOException {
+        Answer known = answer == null ? ask() : answer;
+        answer = known;
+        return known;
+    }
+
+    void abandon() {
+        Process running = child;
+        if (running != null) {
+            running.toHandle().destroyForcibly();
+        }
+    }
+
+    private Answer ask() throws IOException {
+        ProcessBuilder stat =
+                new ProcessBuilder("stat", "-f", "-c", "%S %b %f %a %c %d", path.toString()).redirectErrorStream(true);
+        stat.environment().put("LC_ALL", "C");
+        Process started = stat.start();
+        child = started;
+        String output = new String(started.getInputStream().readAllBytes(), UTF_8).strip();
+        if (!output.matches("-?[0-9]+( -?[0-9]+){5}")) {
+            return new Answer(
+                    Optional.empty(),
+                    output.substring(output.lastIndexOf(':') + 1).strip());
+        }
+        // A file system that has no such figure may give all ones.
+        long[] field = Stream.of(output.split(" ", -1))
+                .mapToLong(number -> Math.max(0, new BigInteger(number).longValue()))
+                .toArray();
+        long block = field[0];
+        return new Answer(
+                Optional.of(new Usage(
+                        new Tally(block * field[1], block * Math.max(0, field[1] - field[2]), block * field[3]),
+                        new Tally(field[4], Math.max(0, field[4] - field[5]), field[5]))),
+                "");
+    }
+}

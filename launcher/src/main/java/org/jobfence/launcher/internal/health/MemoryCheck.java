@@ -1,0 +1,44 @@
+package org.jobfence.launcher.internal.health;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.numa.Bytes;
+
+/** A sum of lines of /proc/meminfo. */
+public enum MemoryCheck {
+    MEMORY("memory", "MemTotal"),
+    SWAP("swap", "SwapTotal"),
+    BOTH("memory and swap", "MemTotal SwapTotal"),
+    FREE_MEMORY("free or cached memory", "MemFree Buffers Cached"),
+    FREE_SWAP("free swap", "SwapFree"),
+    FREE_OF_BOTH("free or cached memory and swap", "MemFree Buffers Cached SwapFree");
+
+    private final String noun;
+    private final String lines;
+
+    MemoryCheck(String noun, String lines) {
+        this.noun = noun;
+        this.lines = lines;
+    }
+
+    public Check within(Span span) {
+        return node -> {
+            Bytes size = measure(node);
+            return Finding.of(
+                    span.holds(size.count()),
+                    "there is " + size + " of " + noun,
+                    span.show(bytes -> new Bytes(bytes).toString()));
+        };
+    }
+
+    public Bytes measure(Node node) throws IOException {
+        Path file = node.file("proc/meminfo");
+        Fields meminfo = Fields.read(file);
+        return Stream.of(lines.split(" ", -1))
+                .flatMap(line -> meminfo.size(line).stream())
+                .reduce(Bytes::plus)
+                .orElseThrow(() -> new IOException(file + " does not show the " + noun));
+    }
+}

@@ -1,0 +1,81 @@
+package org.jobfence.launcher.internal.health;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.Level;
+import org.jobfence.numa.Bytes;
+
+/**
+ * Checks on the processes of some kind.
+ *
+ * @param what names the kind, for messages
+ */
+public record ProcessCheck(String what, Predicate<RunningProcess> isOfKind) {
+    private static final double TICKS_PER_SECOND = 100;
+
+    /** What a process can use too much of. */
+    public enum Use {
+        /** In percent of one CPU, over its life so far. */
+        CPU_SHARE,
+        CPU_SECONDS,
+        RESIDENT_BYTES,
+        VIRTUAL_BYTES;
+
+        private long of(RunningProcess process, double uptimeSeconds) {
+            double age = uptimeSeconds - (double) process.stat().id().startTicks() / TICKS_PER_SECOND;
+            return switch (this) {
+                // In its first second, a single tick would look like a whole CPU.
+                case CPU_SHARE -> (long) ((double) process.stat().ownCpu().toMillis() / 10 / Math.max(1, age));
+                case CPU_SECONDS ->
+                    process.stat().ownCpu().plus(process.stat().reapedCpu()).toSeconds();
+                case RESIDENT_BYTES -> process.resident().count();
+                case VIRTUAL_BYTES -> process.virtual().count();
+            };
+        }
+
+        private String show(long amount) {
+            return switch (this) {
+                case CPU_SHARE -> amount + "% of a CPU";
+                case CPU_SECONDS -> Wording.of(Duration.ofSeconds(amount)) + " of CPU time";
+                case RESIDENT_BYTES -> new Bytes(amount) + " of memory";
+                case VIRTUAL_BYTES -> new Bytes(amount) + " of address space";
+            };
+        }
+    }
+
+    public Check running() {
+        return Node.whenLocal(node -> find(node)
+                .findFirst()
+                .map(found -> Finding.passed(found + " runs"))
+                .orElse(Finding.failed(what + " is not running")));
+    }
+
+    public Check absent() {
+        return Node.whenLocal(node -> find(node)
+                .findFirst()
+                .map(found -> Finding.failed(found + " runs, and should not"))
+                .orElse(Finding.passed(what + " is not running")));
+    }
+
+    /** A percentage is of the node's memory. */
+    public Check usingLessThan(Use use, Level threshold) {
+        return Node.whenLocal(node -> {
+            long limit = threshold.of(MemoryCheck.MEMORY.measure(node).count());
+            double uptime = Double.parseDouble(node.text("proc/uptime").split(" ", 2)[0]);
+            return find(node)
+                    .max(Comparator.comparingLong(process -> use.of(process, uptime)))
+                    .map(worst -> Finding.of(
+                            use.of(worst, uptime) < limit,
+                            worst + " has " + use.show(use.of(worst, uptime)),
+                            "less than " + use.show(limit)))
+                    .orElse(Finding.passed(what + " is not running"));
+        });
+    }
+
+    private Stream<RunningProcess> find(Node node) {
+        return node.processes().stream().filter(isOfKind);
+    }
+}

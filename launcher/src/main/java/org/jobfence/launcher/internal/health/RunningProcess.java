@@ -1,0 +1,77 @@
+package org.jobfence.launcher.internal.health;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Optional;
+import org.jobfence.enforcer.internal.kernel.Fields;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.enforcer.internal.kernel.ProcessStat;
+import org.jobfence.enforcer.internal.kernel.Processes;
+import org.jobfence.enforcer.internal.kernel.Self;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.numa.Bytes;
+
+/**
+ * A process, as {@code ps} would list it.
+ *
+ * @param commandLine its arguments joined by spaces; for a kernel thread, its name in brackets
+ */
+public record RunningProcess(ProcessStat stat, int uid, String commandLine, Bytes resident, Bytes virtual) {
+    private static final int LONGEST_COMMAND_LINE = 1024;
+
+    /** Leaves out the dead, and the command that is asking. */
+    static List<RunningProcess> all() {
+        int front = Self.PROCESS.stat().map(ProcessStat::parent).orElse(0);
+        return KernelFiles.numberedEntries(Processes.PROC).stream()
+                .filter(pid -> pid != front && pid != Self.PROCESS.pid())
+                .flatMap(pid -> ProcessStat.read(pid).stream())
+                .filter(ProcessStat::isAlive)
+                .flatMap(stat -> read(stat).stream())
+                .toList();
+    }
+
+    private static Optional<RunningProcess> read(ProcessStat stat) {
+        int pid = stat.id().pid();
+        Fields status = Fields.read(Processes.file(pid, "status"));
+        try (InputStream in = Files.newInputStream(Processes.file(pid, "cmdline"))) {
+            String words = new String(in.readNBytes(LONGEST_COMMAND_LINE), UTF_8)
+                    .replace('\0', ' ')
+                    .strip();
+            return status.text("Uid")
+                    .map(uids -> new RunningProcess(
+                            stat,
+                            Integer.parseUnsignedInt(uids.split("\t", -1)[1]),
+                            words.isEmpty() ? "[" + stat.name() + "]" : words,
+                            status.size("VmRSS").orElse(Bytes.ZERO),
+                            status.size("VmSize").orElse(Bytes.ZERO)));
+        } catch (IOException ended) {
+            return Optional.empty();
+        }
+    }
+
+    /** Returns the first word of its command line. */
+    public String program() {
+        return commandLine.split(" ", 2)[0];
+    }
+
+    /** A daemon may have rewritten its command line, and the kernel keeps only 15 bytes of a name. */
+    public boolean isNamed(String name) {
+        return stat.name().equals(name) || program().equals(name) || program().endsWith("/" + name);
+    }
+
+    public String user() {
+        // The C library answers in one buffer for all threads.
+        synchronized (RunningProcess.class) {
+            return Users.name(uid);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "process " + stat.id().pid() + " (" + stat.name() + ") of " + user();
+    }
+}

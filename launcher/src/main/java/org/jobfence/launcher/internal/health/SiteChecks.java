@@ -1,0 +1,86 @@
+package org.jobfence.launcher.internal.health;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jobfence.launcher.internal.config.Expectations;
+
+/** The built-in checks that the site config asks for. */
+public final class SiteChecks {
+    private final List<Check.Named> checks = new ArrayList<>();
+
+    private SiteChecks() {}
+
+    public static List<Check.Named> of(Expectations expected, Node node, LeftoverCheck.Source enforcer)
+            throws IOException {
+        SiteChecks site = new SiteChecks();
+        if (!expected.skipped().contains(Expectations.Standard.CGROUPS)) {
+            site.add("cgroups", Node.whenLocal(new CgroupCheck()));
+        }
+        if (!expected.skipped().contains(Expectations.Standard.LEFTOVERS)) {
+            site.add("leftovers", Node.whenLocal(new LeftoverCheck(enforcer)));
+        }
+        site.addHardware(expected);
+        expected.mounts()
+                .forEach(point -> site.add("mount " + point, new MountCheck(point, List.of(), List.of(), List.of())));
+        expected.fileSystems().forEach(site::addFileSystem);
+        if (!expected.skipped().contains(Expectations.Standard.FILE_SERVERS) && node.isLocal()) {
+            site.addFileServers(Mount.all(node));
+        }
+        expected.daemons()
+                .forEach(name ->
+                        site.add("daemon " + name, new ProcessCheck(name, process -> process.isNamed(name)).running()));
+        return site.checks;
+    }
+
+    private void addHardware(Expectations expected) {
+        expected.cpus().ifPresent(count -> add("cpus", CpuCheck.THREAD.exactly(count)));
+        expected.memory()
+                .ifPresent(size ->
+                        add("memory", MemoryCheck.MEMORY.within(Span.atLeast(size.count(), expected.memoryMargin()))));
+        boolean anyPort =
+                expected.infiniband().isEmpty() && expected.infinibandRate().isPresent();
+        for (String port : anyPort ? List.of("*:*") : expected.infiniband()) {
+            add(
+                    "infiniband " + port.replace(":*", ""),
+                    new InfinibandCheck(Match.ignoringCase(port), expected.infinibandRate(), true));
+        }
+    }
+
+    private void addFileSystem(Expectations.FileSystem wanted) {
+        Path path = wanted.path();
+        List<Match> type = wanted.type().map(SiteChecks::type).stream().toList();
+        List<Match> mode = wanted.writable().map(MountCheck::mode).stream().toList();
+        add(
+                "filesystem " + path,
+                type.isEmpty() && mode.isEmpty()
+                        ? MountCheck.answering(path)
+                        : new MountCheck(path, List.of(), type, mode));
+        wanted.free().ifPresent(least -> add("space " + path, SpaceCheck.BYTES.freeAtLeast(path, least)));
+        wanted.freeInodes().ifPresent(least -> add("inodes " + path, SpaceCheck.INODES.freeAtLeast(path, least)));
+    }
+
+    /** What fstab calls nfs, the kernel lists as nfs4 once it has agreed on that version. */
+    private static Match type(String name) {
+        return new Match(name, actual -> actual.equals(name) || (name.equals("nfs") && actual.equals("nfs4")));
+    }
+
+    /** One mount stands for its server, since an automounter may have made hundreds. */
+    private void addFileServers(Collection<Mount> mounts) {
+        Map<String, Path> servers = new LinkedHashMap<>();
+        mounts.forEach(mount ->
+                mount.server().ifPresent(server -> servers.putIfAbsent(server, Path.of(mount.point()))));
+        servers.forEach((server, point) -> add(
+                "file server " + server,
+                // The automounter may have taken it away since.
+                SpaceCheck.ifPresent(point, MountCheck.answering(point))));
+    }
+
+    private void add(String name, Check check) {
+        checks.add(new Check.Named(name, check));
+    }
+}

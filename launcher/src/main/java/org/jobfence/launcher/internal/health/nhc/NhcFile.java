@@ -1,0 +1,189 @@
+package org.jobfence.launcher.internal.health.nhc;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.config.HealthConfig;
+import org.jobfence.launcher.internal.health.Finding;
+import org.jobfence.launcher.internal.health.Match;
+import org.jobfence.launcher.internal.health.Node;
+
+/** The lines of a config file that apply to one host. */
+public final class NhcFile {
+    static final int LONGEST_LINE = 8192;
+    private static final int MOST_CHARACTERS = 1 << 20;
+    private static final int MOST_LINES = 500;
+    private static final Pattern ASSIGNMENT = Pattern.compile("([A-Za-z_]\\w*+)=(.*)", Pattern.DOTALL);
+    private static final Pattern CHANGES_SHELL =
+            Pattern.compile("(?:export|declare|unset|source|function|\\.)\\s|\\w++(?:\\[\\w*+])?\\+?=");
+    private static final Pattern HOST_PATTERN = Pattern.compile("!?(/.*/|\\{.*}|[\\w.*?\\[\\]!^:-]+)");
+
+    private final String host;
+    private final Node node;
+    private final List<NhcLine> lines = new ArrayList<>();
+    private final List<String> settings = new ArrayList<>();
+    private final Map<String, String> variables = new HashMap<>();
+
+    private NhcFile(String host, Node node) {
+        this.host = host;
+        this.node = node;
+        variables.putAll(Map.of(
+                "HOSTNAME", host, "HOSTNAME_S", host.split("\\.", 2)[0], "PATH", "/sbin:/usr/sbin:/bin:/usr/bin"));
+    }
+
+    public static NhcFile empty(String host, Node node) {
+        return new NhcFile(host, node);
+    }
+
+    /**
+     * Reads a file's text. A line that cannot be read is a finding of its own, so that the others still run.
+     *
+     * @param source names the file, for messages
+     */
+    public static NhcFile parse(String source, String text, String host, Node node) throws FenceException {
+        if (text.length() > MOST_CHARACTERS || text.contains("\0")) {
+            throw new FenceException(
+                    source + (text.contains("\0") ? " is not text in UTF-8" : " is over the limit of 1 MiB")
+                            + ". Is it the right file?");
+        }
+        NhcFile file = new NhcFile(host, node);
+        StringBuilder joined = new StringBuilder();
+        int number = 0;
+        int first = 1;
+        // The empty line at the end closes one that is continued.
+        for (String line : (text.replace("\uFEFF", "").replace('\u00a0', ' ') + "\n\n")
+                .lines()
+                .toList()) {
+            number++;
+            boolean continued = appendUnescaped(line, joined);
+            if (joined.length() > LONGEST_LINE) {
+                throw new FenceException(source + ", line " + first + ", is over the limit of " + LONGEST_LINE
+                        + " characters. Shorten it.");
+            } else if (!continued) {
+                file.take(first, joined.toString().strip());
+                joined.setLength(0);
+                first = number + 1;
+            }
+            if (file.lines.size() + file.settings.size() > MOST_LINES) {
+                throw new FenceException(
+                        source + " is over the limit of " + MOST_LINES + " lines for one host. Leave some out.");
+            }
+        }
+        return file;
+    }
+
+    /** Like nhc, drops each backslash before a character. Tells whether one at the end continues the line. */
+    private static boolean appendUnescaped(String line, StringBuilder joined) {
+        boolean escaped = false;
+        for (int at = 0; at < line.length(); at++) {
+            escaped = !escaped && line.charAt(at) == '\\';
+            if (!escaped) {
+                joined.append(line.charAt(at));
+            }
+        }
+        return escaped;
+    }
+
+    List<NhcLine> lines() {
+        return lines;
+    }
+
+    /** Returns the file's own time limit, held within ours. To nhc, 0 is none. */
+    Optional<Duration> timeout() {
+        long longest = HealthConfig.LONGEST_TIMEOUT.toSeconds();
+        return Optional.ofNullable(variables.get("TIMEOUT"))
+                .filter(seconds -> seconds.matches("[0-9]{1,18}"))
+                .map(Long::valueOf)
+                .map(seconds -> Duration.ofSeconds(seconds == 0 ? longest : Math.min(seconds, longest)));
+    }
+
+    public boolean forbidsMarking() {
+        return "0".equals(variables.get("MARK_OFFLINE"));
+    }
+
+    private void take(int number, String line) {
+        if (line.isEmpty() || line.startsWith("#")) {
+            return;
+        }
+        String[] sides = line.split("\\|\\|", 2);
+        String target = sides[0].strip();
+        String command = sides[sides.length - 1].strip();
+        try {
+            if (sides.length < 2 || !HOST_PATTERN.matcher(target).matches()) {
+                throw new IllegalArgumentException(
+                        "write a glob, a /regular expression/ or a {list of nodes}, then ||, then the check");
+            } else if (!Match.ignoringCase(target).test(host)) {
+                return;
+            }
+        } catch (IllegalArgumentException unreadable) {
+            add(
+                    number,
+                    command,
+                    settled(Finding.notRun("it is unclear which hosts it is for: " + unreadable.getMessage())));
+            return;
+        }
+        takeCommand(number, command);
+    }
+
+    private void takeCommand(int number, String command) {
+        Optional<List<String>> words = ShellWords.split(
+                command, name -> Optional.ofNullable(variables.get(name)).or(() -> HardwareLines.variable(name, node)));
+        if (words.filter(List::isEmpty).isPresent()) {
+            return;
+        } else if (!CHANGES_SHELL.matcher(command).lookingAt()) {
+            add(number, command, words.flatMap(this::translate));
+            return;
+        }
+        if (words.isEmpty() || !assign(words.get())) {
+            // It may hold a check as well, and what it gives a variable is beyond us.
+            add(number, command, Optional.empty());
+            variables
+                    .keySet()
+                    .removeIf(name -> command.contains(name + "=")
+                            || command.contains(name + "+=")
+                            || words.filter(known -> known.contains(name)).isPresent());
+        }
+        settings.add(command);
+    }
+
+    /** Tells whether the words are nothing but assignments. */
+    private boolean assign(List<String> words) {
+        List<Matcher> assignments = words.stream()
+                .skip(words.get(0).equals("export") ? 1 : 0)
+                .map(ASSIGNMENT::matcher)
+                .toList();
+        if (!assignments.stream().allMatch(Matcher::matches)) {
+            return false;
+        }
+        assignments.forEach(assignment -> variables.put(assignment.group(1), assignment.group(2)));
+        return true;
+    }
+
+    private Optional<Translation> translate(List<String> words) {
+        String name = words.get(0).toLowerCase(Locale.ROOT);
+        List<String> arguments = words.subList(1, words.size());
+        try {
+            return HardwareLines.translate(name, arguments)
+                    .or(() -> FileSystemLines.translate(name, arguments))
+                    .or(() -> ProcessLines.of(Optional.ofNullable(variables.get("MAX_SYS_UID")), node)
+                            .translate(name, arguments));
+        } catch (IllegalArgumentException mistake) {
+            return settled(Finding.failed("the line cannot be read: " + mistake.getMessage()));
+        }
+    }
+
+    private static Optional<Translation> settled(Finding finding) {
+        return Optional.of(Translation.of(anyNode -> finding));
+    }
+
+    private void add(int number, String command, Optional<Translation> translation) {
+        lines.add(new NhcLine(number, command, List.copyOf(settings), translation));
+    }
+}

@@ -1,0 +1,133 @@
+package org.jobfence.launcher.internal.health.nhc;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.jobfence.enforcer.internal.kernel.KernelFiles;
+import org.jobfence.launcher.internal.config.Level;
+import org.jobfence.launcher.internal.health.Check;
+import org.jobfence.launcher.internal.health.LoadCheck;
+import org.jobfence.launcher.internal.health.Match;
+import org.jobfence.launcher.internal.health.Node;
+import org.jobfence.launcher.internal.health.ProcessCheck;
+import org.jobfence.launcher.internal.health.RunningProcess;
+import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.Numbers;
+
+/**
+ * The lines {@code check_ps_*}.
+ *
+ * @param highestSystemUid processes up to this may use what they like, unless a line has {@code -A}
+ */
+record ProcessLines(long highestSystemUid) {
+    /** Takes the uid from {@code MAX_SYS_UID}, or else from login.defs. */
+    static ProcessLines of(Optional<String> variable, Node node) {
+        String definitions = KernelFiles.read(node.file("etc/login.defs")).orElse("");
+        return new ProcessLines(variable.filter(uid -> uid.matches("[0-9]{1,10}"))
+                .map(Long::valueOf)
+                .or(() -> defined("SYS_UID_MAX", definitions))
+                .or(() -> defined("UID_MIN", definitions).map(first -> first - 1))
+                .orElse(99L));
+    }
+
+    private static Optional<Long> defined(String name, String definitions) {
+        return Pattern.compile("^" + name + "\\s+([0-9]{1,10})", Pattern.MULTILINE)
+                .matcher(definitions)
+                .results()
+                .findFirst()
+                .map(line -> Long.valueOf(line.group(1)));
+    }
+
+    Optional<Translation> translate(String name, List<String> arguments) {
+        return Optional.ofNullable(
+                switch (name) {
+                    case "check_ps_daemon" ->
+                        Translation.of(containing(Options.positional(arguments)).running());
+                    case "check_ps_blacklist" ->
+                        Translation.of(containing(Options.positional(arguments)).absent());
+                    case "check_ps_service" -> service(new Options(arguments, "0E:SVcd:e:fkm:rsu:v"));
+                    case "check_ps_loadavg" -> load(Options.positional(arguments));
+                    case "check_ps_cpu" ->
+                        use(
+                                arguments,
+                                ProcessCheck.Use.CPU_SHARE,
+                                typed -> new Level(Numbers.decimal(typed.replace("%", "")), false));
+                    case "check_ps_time" -> use(arguments, ProcessCheck.Use.CPU_SECONDS, ProcessLines::seconds);
+                    case "check_ps_physmem" ->
+                        use(arguments, ProcessCheck.Use.RESIDENT_BYTES, typed -> Level.parse(typed, Translation::size));
+                    case "check_ps_mem" ->
+                        use(
+                                arguments,
+                                ProcessCheck.Use.VIRTUAL_BYTES,
+                                typed -> new Level((double) Translation.size(typed), false));
+                    default -> null;
+                });
+    }
+
+    private static ProcessCheck containing(Options given) {
+        String text = given.required(0, "a command")
+                + given.operand(2).map(more -> " " + more).orElse("");
+        Match anywhere = Match.parse("*" + text + "*");
+        return ownedBy(given.operand(1), text, process -> anywhere.test(process.commandLine()));
+    }
+
+    private static Translation service(Options given) {
+        given.required(0, "the name of a service");
+        String daemon = given.value('d').orElse(String.join(" ", given.operands()));
+        Predicate<RunningProcess> matches = matching(given, "*" + daemon);
+        // The first word of sshd's command line has a colon after it, which the default pattern would miss.
+        ProcessCheck processes = ownedBy(
+                given.value('u'),
+                daemon,
+                given.hasAny("mf") ? matches : matches.or(process -> process.isNamed(daemon)));
+        return Translation.of(given.hasAny("skE") ? processes.absent() : processes.running())
+                .under(given, "SrceskE");
+    }
+
+    private static Translation load(Options given) {
+        List<Check> checks = new ArrayList<>();
+        List<LoadCheck> columns = List.of(LoadCheck.values());
+        for (LoadCheck column : columns) {
+            given.operand(columns.indexOf(column))
+                    .map(Numbers::decimal)
+                    .ifPresent(threshold -> checks.add(column.below(threshold)));
+        }
+        return Translation.of(checks);
+    }
+
+    private Translation use(List<String> arguments, ProcessCheck.Use use, Function<String, Level> threshold) {
+        Options given = new Options(arguments, "0AKae:fklm:r:su:");
+        Predicate<RunningProcess> counted =
+                process -> given.hasAny("A") || Integer.toUnsignedLong(process.uid()) > highestSystemUid;
+        return Translation.of(ownedBy(given.value('u'), "such a process", counted.and(matching(given, "*")))
+                        .usingLessThan(use, threshold.apply(given.required(0, "a threshold"))))
+                .under(given, "Kekr");
+    }
+
+    /** In {@code 5m30}, the seconds need no unit. */
+    private static Level seconds(String typed) {
+        return new Level(
+                (double) Durations.parse(typed.replaceFirst("([mM][0-9]+)$", "$1s"))
+                        .toSeconds(),
+                false);
+    }
+
+    private static Predicate<RunningProcess> matching(Options given, String usual) {
+        Match match = Match.parse(given.value('m').orElse(usual));
+        return process -> match.test(given.hasAny("f") ? process.commandLine() : process.program());
+    }
+
+    private static ProcessCheck ownedBy(Optional<String> owner, String what, Predicate<RunningProcess> kind) {
+        if (owner.isEmpty()) {
+            return new ProcessCheck(what, kind);
+        }
+        Match match = Match.parse(owner.get());
+        boolean byUid = owner.get().matches("!?[0-9]+");
+        return new ProcessCheck(
+                what + " of " + owner.get(),
+                kind.and(process -> match.test(byUid ? Integer.toUnsignedString(process.uid()) : process.user())));
+    }
+}
