@@ -1,0 +1,153 @@
+package org.jobfence.launcher.internal.health;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jobfence.launcher.internal.config.SchedulerConfig.Name;
+import org.jobfence.launcher.internal.scheduler.InventedScene;
+import org.jobfence.launcher.internal.scheduler.NodeSwitch;
+import org.jobfence.launcher.internal.scheduler.Reply;
+import org.jobfence.launcher.internal.scheduler.Scene;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The listings have the layout that each scheduler's source prints. */
+class MarkerTest {
+    private static final String OURS = "jobfence: cpus: 8 online [auto]";
+    private static final HealthReport HEALTHY = new HealthReport("b", List.of(), Optional.empty());
+    private static final HealthReport UNFIT = unfit("cpus", "8 online");
+
+    private final List<String> changes = new ArrayList<>();
+    private Claims claims = new Claims(Map.of());
+
+    private static HealthReport unfit(String check, String detail) {
+        return new HealthReport("b", List.of(new HealthReport.Row(check, Finding.failed(detail))), Optional.empty());
+    }
+
+    private static String listing(Name scheduler, boolean offline, String note) {
+        return switch (scheduler) {
+            case TORQUE ->
+                "b\n     state = " + (offline ? "offline,job-exclusive" : "free") + "\n     power_state = Running\n"
+                        + (note.isEmpty() ? "" : "     note = " + note + "\n");
+            case OPENPBS ->
+                "b\n     Mom = b\n     state = " + (offline ? "offline" : "job-busy") + "\n"
+                        + (note.isEmpty() ? "" : "     comment = " + note + "\n");
+            case LSF ->
+                "HOST  b\nSTATUS           CPUF  JL/U\n" + (offline ? "closed_Adm" : "closed_Full")
+                        + "      1.00     -\n\n"
+                        + (note.isEmpty() ? "" : " ADMIN ACTION COMMENT: \"" + note + "\"\n\n");
+            case SLURM ->
+                "NodeName=b Arch=x86_64\n   State=" + (offline ? "MIXED+DRAIN" : "IDLE+POWERED_DOWN")
+                        + " ThreadsPerCore=1\n"
+                        + (note.isEmpty() ? "" : "   Reason=" + note + " [root@2024-01-01T00:00:00]\n");
+            case GRIDENGINE ->
+                "queuename qtype resv/used/tot. load_avg arch states\n-----\nall.q@b   BIP   0/0/4   0.10   lx-amd64   "
+                        + (offline ? "ad" : "") + "\n";
+        };
+    }
+
+    /** The scheduler knows the host only without its domain. */
+    private Marking.Action mark(Name scheduler, String listing, HealthReport report) {
+        changes.clear();
+        Scene invented = new InventedScene().scene();
+        Scene scene = new Scene(
+                invented.call(), invented.around(), invented.config(), invented.machine(), new Scene.Errands() {
+                    @Override
+                    public Reply file(String path) {
+                        return Reply.notFound(path);
+                    }
+
+                    @Override
+                    public Reply command(List<String> argv, Map<String, String> variables, boolean inherits) {
+                        String line = String.join(" ", argv);
+                        if (line.matches("pbsnodes (-H )?[^-].*|bhosts.*|scontrol show.*|qstat.*")) {
+                            return line.endsWith("b") ? Reply.of(listing) : Reply.failed("unknown node");
+                        }
+                        changes.add(line);
+                        return Reply.of("");
+                    }
+                });
+        Marker.Result result = new Marker(scene, NodeSwitch.of(scheduler), claims).mark(report);
+        claims = result.claims();
+        return result.marking().action();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            TORQUE     | pbsnodes -o -N NOTE b                              | 'pbsnodes -c -N  b'
+            OPENPBS    | pbsnodes -o -C NOTE b                              | 'pbsnodes -r -C  b'
+            LSF        | badmin hclose -C NOTE b                            | badmin hopen b
+            SLURM      | scontrol update NodeName=b State=DRAIN Reason=NOTE | scontrol update NodeName=b State=RESUME
+            GRIDENGINE | qmod -d all.q@b                                    | qmod -e all.q@b
+            """)
+    void goesOfflineOnceAndComesBack(Name scheduler, String offline, String back) {
+        assertThat(mark(scheduler, listing(scheduler, false, ""), HEALTHY)).isEqualTo(Marking.Action.NONE);
+        assertThat(mark(scheduler, listing(scheduler, false, ""), UNFIT)).isEqualTo(Marking.Action.OFFLINED);
+        assertThat(changes).containsExactly(offline.replace("NOTE", OURS));
+        assertThat(mark(scheduler, listing(scheduler, true, OURS), unfit("cpus", "4 online")))
+                .isEqualTo(Marking.Action.NONE);
+        assertThat(changes).isEmpty();
+        assertThat(mark(scheduler, listing(scheduler, true, OURS), HEALTHY)).isEqualTo(Marking.Action.RESUMED);
+        assertThat(changes).containsExactly(back);
+        assertThat(claims.notes()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource(Name.class)
+    void whatAnAdministratorTookOutIsNeverTouched(Name scheduler) {
+        for (String note :
+                List.of("", "new DIMM", "NHC: check_hw_ib", "jobfence: being upgraded", OURS + " - and a new DIMM")) {
+            for (HealthReport report : List.of(UNFIT, HEALTHY)) {
+                assertThat(mark(scheduler, listing(scheduler, true, note), report))
+                        .as(note)
+                        .isEqualTo(Marking.Action.LEFT_ALONE);
+                assertThat(changes).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void noteOnANodeInServiceSurvivesBothWays() {
+        mark(Name.OPENPBS, listing(Name.OPENPBS, false, "rack 4"), UNFIT);
+        assertThat(changes).containsExactly("pbsnodes -o b");
+        Claims taken = claims;
+        mark(Name.OPENPBS, listing(Name.OPENPBS, true, "rack 4"), HEALTHY);
+        assertThat(changes).containsExactly("pbsnodes -r b");
+        claims = taken;
+        assertThat(mark(Name.OPENPBS, listing(Name.OPENPBS, true, "keep it out"), HEALTHY))
+                .isEqualTo(Marking.Action.LEFT_ALONE);
+    }
+
+    @Test
+    void claimEndsWhenSomeoneElseBringsTheQueueBack() {
+        mark(Name.GRIDENGINE, listing(Name.GRIDENGINE, false, ""), UNFIT);
+        mark(Name.GRIDENGINE, listing(Name.GRIDENGINE, false, ""), HEALTHY);
+        assertThat(mark(Name.GRIDENGINE, listing(Name.GRIDENGINE, true, ""), HEALTHY))
+                .isEqualTo(Marking.Action.LEFT_ALONE);
+    }
+
+    @Test
+    void ourNoteFollowsTheCauseAndHoldsOnlyPlainText() {
+        mark(Name.TORQUE, listing(Name.TORQUE, true, OURS), unfit("leftovers", "\"a\" $b='c'"));
+        assertThat(changes).containsExactly("pbsnodes -o -N jobfence: leftovers: a b c [auto] b");
+    }
+
+    @Test
+    void statesThatHideAnAdministratorsHandAreLeftAlone() {
+        assertThat(mark(
+                        Name.SLURM,
+                        listing(Name.SLURM, true, OURS).replace("DRAIN", "DRAIN+REBOOT_REQUESTED"),
+                        HEALTHY))
+                .isEqualTo(Marking.Action.LEFT_ALONE);
+        assertThat(mark(Name.LSF, listing(Name.LSF, true, "").replace("closed_Adm", "unavail"), UNFIT))
+                .isEqualTo(Marking.Action.LEFT_ALONE);
+        assertThat(mark(Name.OPENPBS, listing(Name.OPENPBS, false, "<various>"), UNFIT))
+                .isEqualTo(Marking.Action.LEFT_ALONE);
+        assertThat(mark(Name.TORQUE, "no such layout", UNFIT)).isEqualTo(Marking.Action.FAILED);
+    }
+}

@@ -1,0 +1,138 @@
+package org.jobfence.launcher.internal.health.nhc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import org.jobfence.enforcer.FenceException;
+import org.jobfence.launcher.internal.health.Node;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class NhcFileTest {
+    private static final Node NOWHERE = new Node(Optional.of(Path.of("/nonexistent")));
+
+    private static List<NhcLine> lines(String text) throws FenceException {
+        return NhcFile.parse("the file", text, "n1", NOWHERE).lines();
+    }
+
+    private static Optional<List<String>> words(String line) {
+        return ShellWords.split(
+                line, name -> Optional.ofNullable(Map.of("TWO", "a b", "N", "4").get(name)));
+    }
+
+    @Test
+    void wordsAreSplitAsByBash() {
+        assertThat(words("a '' \"$TWO\" $TWO x#y '$N' \"/^b$/\" {n[1-2]} # c"))
+                .contains(List.of("a", "", "a b", "a", "b", "x#y", "$N", "/^b$/", "{n[1-2]}"));
+        assertThat(words("A=$TWO $(( 1 + N*$N - 9/2 ))")).contains(List.of("A=a b", "13"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "a | b",
+                "a; b",
+                "a $(b)",
+                "a \"`b`\"",
+                "a >b",
+                "a ${N:-1}",
+                "a $OTHER",
+                "a 'b",
+                "a /{b,c}",
+                "a ~",
+                "a $((1/0))",
+                "a $((010))",
+                "a $((N%2))"
+            })
+    void whatNeedsAShellHasNoWords(String line) {
+        assertThat(words(line)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\n", "\r\n", "\r"})
+    void backslashContinuesALineAndTheLastNeedsNoEnd(String end) throws FenceException {
+        assertThat(lines(String.join(end, "", "* || check_a \\", "b\\.c", "N1 || check_d")))
+                .map(NhcLine::name)
+                .containsExactly("nhc:2 check_a b.c", "nhc:4 check_d");
+    }
+
+    @Test
+    void variableThatOnlyAShellCanWorkOutIsNoLongerKnown() throws FenceException {
+        assertThat(lines("* || A=1\n* || check_ps_loadavg $A\n* || A=$(nproc)\n* || check_ps_loadavg $A"))
+                .map(line -> line.translation().isPresent())
+                .containsExactly(true, false, false);
+    }
+
+    @Test
+    void inputPastALimitIsRefused() {
+        assertThatThrownBy(() -> lines("* || a\n".repeat(501))).hasMessageContaining("limit of 500 lines");
+        assertThatThrownBy(() -> lines("* || a\\\n".repeat(5000)))
+                .hasMessageContaining("line 1, is over the limit of 8192");
+        assertThatThrownBy(() -> lines("#\n".repeat(600_000))).hasMessageContaining("limit of 1 MiB");
+        assertThatThrownBy(() -> lines("*\0 \0")).hasMessageContaining("not text in UTF-8");
+    }
+
+    @Provide
+    Arbitrary<String> text() {
+        return Arbitraries.of(
+                        " ",
+                        " ",
+                        "'",
+                        "\"",
+                        "$",
+                        "$((",
+                        "))",
+                        "{",
+                        "}",
+                        "[",
+                        "]",
+                        "[:x:]",
+                        "/",
+                        "*",
+                        "!",
+                        "-",
+                        "-f",
+                        "-m",
+                        "-u",
+                        "%",
+                        "0",
+                        "9",
+                        "99999999999999999999",
+                        "g",
+                        "=",
+                        ",",
+                        "A",
+                        "(",
+                        ".",
+                        "\\\\")
+                .list()
+                .ofMaxSize(10)
+                .map(parts -> String.join("", parts));
+    }
+
+    @Property(seed = "71", tries = 400)
+    void anyArgumentsGiveExactlyOneCheck(@ForAll("text") String text) throws FenceException {
+        for (String check : List.of(
+                "hw_physmem", "hw_ib", "fs_mount", "fs_ifree /", "fs_size /", "ps_service", "ps_daemon", "ps_time")) {
+            assertThat(lines("* || check_" + check + " " + text)).hasSize(1);
+        }
+    }
+
+    @Property(seed = "72", tries = 400)
+    void anyLineLeavesTheNextOneRead(@ForAll("text") String text) throws FenceException {
+        assertThat(lines(text + " || a\n* || " + text + " \n* || check_last"))
+                .last()
+                .extracting(NhcLine::name)
+                .isEqualTo("nhc:3 check_last");
+    }
+}
