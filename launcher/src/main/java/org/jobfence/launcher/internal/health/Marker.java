@@ -32,7 +32,7 @@ public record Marker(Scene scene, NodeSwitch scheduler, Claims claims) {
         List<Marking> done = new ArrayList<>();
         Map<String, String> claimed = new TreeMap<>();
         for (NodeSwitch.Unit unit : listing.units()) {
-            Marking marking = report.isHealthy() ? bringBack(unit) : takeOut(unit, report);
+            Marking marking = report.isHealthy() ? bringBack(unit, report) : takeOut(unit, report);
             done.add(marking);
             if (marking.action() == Marking.Action.OFFLINED
                     ? !mayWriteNote(unit)
@@ -57,8 +57,8 @@ public record Marker(Scene scene, NodeSwitch scheduler, Claims claims) {
             return leftAlone(unit);
         }
         // Figures change at every check, so a note is rewritten only when another check has become the first to fail.
-        String sameCause = NOTE_START + fitted(report.failures().get(0).name() + ":");
-        if (unit.offline() && (!hasOurNote(unit) || unit.note().startsWith(sameCause) || !scheduler.rewritesNotes())) {
+        boolean sameCause = isCause(report.failures().get(0), unit);
+        if (unit.offline() && (!hasOurNote(unit) || sameCause || !scheduler.rewritesNotes())) {
             return new Marking(Marking.Action.NONE, unit.name() + " stays offline");
         }
         Optional<String> note =
@@ -66,9 +66,14 @@ public record Marker(Scene scene, NodeSwitch scheduler, Claims claims) {
         return outcome(scheduler.takeOffline(scene, unit, note), Marking.Action.OFFLINED, unit, "taken offline");
     }
 
-    private Marking bringBack(NodeSwitch.Unit unit) {
+    private Marking bringBack(NodeSwitch.Unit unit, HealthReport report) {
         if (!unit.offline()) {
             return new Marking(Marking.Action.NONE, unit.name() + " is in service");
+        }
+        if (report.rows().stream()
+                .anyMatch(row -> row.finding().status() == Finding.Status.NOT_RUN && isCause(row, unit))) {
+            return new Marking(
+                    Marking.Action.NONE, unit.name() + " stays offline, since the check that failed was not run");
         }
         return isOurs(unit)
                 ? outcome(
@@ -77,6 +82,10 @@ public record Marker(Scene scene, NodeSwitch scheduler, Claims claims) {
                         unit,
                         "brought back")
                 : leftAlone(unit);
+    }
+
+    private boolean isCause(HealthReport.Row check, NodeSwitch.Unit unit) {
+        return unit.note().startsWith(NOTE_START + fitted(check.name() + ":"));
     }
 
     private boolean isOurs(NodeSwitch.Unit unit) {

@@ -150,4 +150,12 @@ class MarkerTest {
                 .isEqualTo(Marking.Action.LEFT_ALONE);
         assertThat(mark(Name.TORQUE, "no such layout", UNFIT)).isEqualTo(Marking.Action.FAILED);
     }
+
+    @Test
+    void checkThatIsNoLongerRunHasNotPassed() {
+        HealthReport unknown = new HealthReport(
+                "b", List.of(new HealthReport.Row("cpus", Finding.notRun("no nhc"))), Optional.empty());
+        assertThat(mark(Name.SLURM, listing(Name.SLURM, true, OURS), unknown)).isEqualTo(Marking.Action.NONE);
+        assertThat(changes).isEmpty();
+    }
 }
