@@ -148,6 +148,9 @@ class MarkerTest {
                 .isEqualTo(Marking.Action.LEFT_ALONE);
         assertThat(mark(Name.OPENPBS, listing(Name.OPENPBS, false, "<various>"), UNFIT))
                 .isEqualTo(Marking.Action.LEFT_ALONE);
+        String vnodes = "b\n     state = <various>\nb[0]\n     state = free\nb[1]\n     state = ";
+        assertThat(mark(Name.OPENPBS, vnodes + "offline", UNFIT)).isEqualTo(Marking.Action.LEFT_ALONE);
+        assertThat(mark(Name.OPENPBS, vnodes + "job-busy", UNFIT)).isEqualTo(Marking.Action.OFFLINED);
         assertThat(mark(Name.TORQUE, "no such layout", UNFIT)).isEqualTo(Marking.Action.FAILED);
     }
 

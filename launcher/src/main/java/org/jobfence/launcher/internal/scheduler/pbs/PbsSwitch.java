@@ -53,6 +53,7 @@ public record PbsSwitch(Pbs pbs, String noteName, String noteFlag, String clearF
     private boolean anyVnodeOffline(Scene scene, String host) {
         return pbs.command(scene, "pbsnodes", "-H", host)
                 .text()
+                .filter(text -> text.contains("state ="))
                 .map(text -> text.lines().anyMatch(line -> line.matches("\\s+state = .*offline.*")))
                 .orElse(true);
     }
