@@ -55,8 +55,8 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
-NodeName=node1 Port=6821 CPUs=2 RealMemory=2000
-NodeName=node2 Port=6822 CPUs=2 RealMemory=2000
+NodeName=node1 Port=6821 CPUs=2 RealMemory=2000 ${node_settings-}
+NodeName=node2 Port=6822 CPUs=2 RealMemory=2000 ${node_settings-}
 PartitionName=main Nodes=ALL Default=YES
 END
   if [[ -e $shipped ]]; then echo "Include $shipped" >>/etc/slurm/slurm.conf; fi

@@ -89,8 +89,11 @@ class MountsIT {
                 mount -t tmpfs -o size=200M,mode=777 small small
                 trap 'ip link set lo up; end_script; umount small' EXIT
                 printf '[[disk_guard]]\\nmount = "%s"\\nfill = "50%%"\\naction = "%s"\\n' $PWD/small suspend /nfs cancel >site.toml
+                guards=$(<site.toml); printf '[scratch]\\nroot = "/nfs"\\n' >>site.toml
                 start_agent
                 ip link set lo down
+                note hung jobfence run --scratch 1M -- touch ran
+                reconfigure "$guards"
                 hold quiet "$bob"; hold loud "$alice"
                 tell quiet 'while [ ! -e enough ]; do echo line >>small/log || exit 9; sleep 0.5; done'
                 tell loud 'dd if=/dev/zero of=small/big bs=64k count=4000 status=none oflag=append; echo $? >dd.status'
@@ -116,6 +119,7 @@ class MountsIT {
                 .allMatch(percent -> percent < 100)
                 .anyMatch(percent -> percent >= 50);
         run.assertSucceeded("dd");
+        run.assertRefused("hung", "its file system does not answer");
         run.assertEnded("quiet", 0, "exited");
         assertThat(run.output("quiet")).isEmpty();
         run.assertEnded("loud", 0, "exited");

@@ -13,7 +13,10 @@ class SlurmIT {
     void ordinaryUsersJobsAreFencedAndTheReasonShowsInSlurm(Machine machine) {
         ClusterRun run = ClusterRun.on(machine, """
                 printf '%s\\n' '[caps]' 'mem = "1G"' '[defaults]' 'scratch = "10M"' >/etc/jobfence/jobfence.toml
-                start_slurm
+                # Neither node knows a GPU, so none is fenced; a private enforcer only explains what Slurm has granted.
+                touch gpu0 gpu1; echo "Name=gpu File=$PWD/gpu[0-1]" >/etc/slurm/gres.conf
+                printf '%s\\n' '[gpus]' 'devices = ["full", "zero"]' >gpus.toml
+                node_settings=Gres=gpu:2 start_slurm GresTypes=gpu
                 submit() { as_alice sbatch --parsable -o $1.out "${@:2}" >$1.job; }
                 idle() { [[ ! $(squeue --noheader) ]]; }
                 submit fine -w node1 -c 2 --mem=64M --wrap 'memory-limit; nproc; echo $JOBFENCE_JOB_ID; stat -c %u:%a $TMPDIR'
@@ -22,6 +25,9 @@ class SlurmIT {
                 submit refused -w node1 --mem=1500M --wrap 'touch ran'
                 await idle
                 submit spanning -N 2 -n 3 --mem-per-cpu=40M --wrap "srun sh -c 'echo \\$SLURMD_NODENAME \\$(memory-limit) \\$(nproc)'"
+                await idle
+                submit first -w node1 --gres=gpu:1 --mem=20M --wrap 'until [ -s gpu.json ]; do sleep 0.1; done'
+                submit second -w node1 --gres=gpu:1 --mem=200M --wrap 'JOBFENCE_SOCKET= JOBFENCE_CONFIG=gpus.toml jobfence explain --json >gpu.json'
                 await idle
                 submit unequal --mem=200M -n 1 : --mem=20M -n 1 --wrap memory-limit
                 await idle
@@ -52,6 +58,8 @@ class SlurmIT {
         assertThat(run.output("spanning").lines())
                 .containsExactlyInAnyOrder(
                         "node1 " + 80 * MIB + " 2", "node1 " + 80 * MIB + " 2", "node2 " + 40 * MIB + " 1");
+        assertThat(run.result().json("gpu.json").integers("/limits/gpu_ids")).containsExactly(1);
+        assertThat(run.output("first")).contains("GPUs are neither booked nor fenced");
         assertThat(run.output("unequal")).isEqualTo("" + 200 * MIB);
         assertThat(run.output("step")).contains("killed at its 40 MiB memory limit");
         assertThat(run.file("step.shown")).contains("Comment=jobfence: memory-limit");

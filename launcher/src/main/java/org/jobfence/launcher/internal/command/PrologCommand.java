@@ -3,6 +3,7 @@ package org.jobfence.launcher.internal.command;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.job.Custody;
@@ -11,7 +12,6 @@ import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.enforcer.internal.kernel.Processes;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.plan.Caller;
-import org.jobfence.enforcer.internal.plan.JobVariables;
 import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.protocol.Front;
 import org.jobfence.launcher.internal.protocol.Protocol;
@@ -196,9 +196,9 @@ final class PrologCommand implements Command {
 
     private void finish(ScheduledJob scheduled, Entry entry) {
         if (scheduled.ticket().part() == Ticket.Part.TASK_SCRIPT) {
-            call.front()
-                    .print("export " + JobVariables.JOB_ID + "=" + entry.key().id() + "\n");
-            entry.scratch().ifPresent(scratch -> call.front().print("export TMPDIR=" + scratch.path() + "\n"));
+            entry.start()
+                    .ifPresent(start -> new TreeMap<>(start.variables())
+                            .forEach((name, value) -> call.front().print("export " + name + "=" + value + "\n")));
         }
         call.front().exit(0);
     }
