@@ -17,6 +17,7 @@ import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Standing;
+import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.policy.CpuLoad;
 import org.jobfence.enforcer.internal.policy.Measure;
 import org.jobfence.enforcer.internal.policy.PolicyEngine;
@@ -135,6 +136,10 @@ final class Conduct implements PolicyEngine.Readings {
         return io.latest()
                 .ratedSince(IoFigures.UNKNOWN, wallTime)
                 .withPeakAtLeast(job.entry().standing().io().peakRate());
+    }
+
+    Figures soFar(Duration wallTime) {
+        return meter.soFar(wallTime, io.latest());
     }
 
     Optional<Bytes> scratchPeak() {

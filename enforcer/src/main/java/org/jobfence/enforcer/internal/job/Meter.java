@@ -7,15 +7,19 @@ import java.util.OptionalLong;
 import java.util.Set;
 import org.jobfence.enforcer.internal.control.CpuClock;
 import org.jobfence.enforcer.internal.control.MemorySample;
+import org.jobfence.enforcer.internal.io.IoFigures;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.polling.PollingClock;
+import org.jobfence.enforcer.internal.series.Series;
+import org.jobfence.enforcer.internal.series.Timeline;
 import org.jobfence.numa.Bytes;
 
-/** Keeps the peaks and the average of a job's samples. */
+/** Keeps the peaks, the average and the series of a job's samples. */
 final class Meter {
     private final Fence fence;
     private final CpuClock clock;
+    private final Timeline timeline;
     private Moment lastSample = Moment.now();
     private double byteSeconds;
     private double seconds;
@@ -28,10 +32,12 @@ final class Meter {
     private Optional<MemorySample> latest = Optional.empty();
     private long processes;
     private long threads;
+    private long samples;
 
-    Meter(Fence fence, CpuClock clock) {
+    Meter(Fence fence, CpuClock clock, boolean fromBirth) {
         this.fence = fence;
         this.clock = clock;
+        timeline = new Timeline(fromBirth);
     }
 
     /** Returns the processes that it found. */
@@ -50,6 +56,8 @@ final class Meter {
         MemorySample memory = sample.get();
         byteSeconds += (double) memory.needed().count() * interval;
         seconds += interval;
+        samples++;
+        timeline.noteMemory(memory.needed());
         if (needed.isEmpty() || memory.needed().exceeds(needed.get())) {
             needed = Optional.of(memory.needed());
             perNode = fence.memory.perNode();
@@ -61,6 +69,17 @@ final class Meter {
         processes = Math.max(processes, living - fence.helpers);
         threads = Math.max(threads, fence.pids.threads().orElse(0));
         return pids;
+    }
+
+    /** Adds the sample just taken to the series. */
+    void trace(Duration wallTime, IoFigures io) {
+        if (timeline.isDue(wallTime)) {
+            timeline.add(new Timeline.Reading(wallTime, clock.used(), io.total()));
+        }
+    }
+
+    void noteKill(Duration wallTime) {
+        timeline.noteKill(wallTime);
     }
 
     Optional<MemorySample> latest() {
@@ -76,8 +95,15 @@ final class Meter {
      *
      * @param reapedCpu what the job's parent saw, which is finer than the ticks that polling reads
      */
-    Figures conclude(Duration wallTime, Duration reapedCpu) {
-        Optional<MemorySample> left = fence.memory.sample();
+    Figures conclude(Duration wallTime, Duration reapedCpu, IoFigures io) {
+        return figures(wallTime, reapedCpu, io, fence.memory.sample());
+    }
+
+    Figures soFar(Duration wallTime, IoFigures io) {
+        return figures(wallTime, Duration.ZERO, io, Optional.empty());
+    }
+
+    private Figures figures(Duration wallTime, Duration reapedCpu, IoFigures io, Optional<MemorySample> left) {
         Optional<Duration> cpu = clock.used();
         if (clock instanceof PollingClock) {
             cpu = cpu.map(polled -> polled.compareTo(reapedCpu) > 0 ? polled : reapedCpu);
@@ -89,10 +115,12 @@ final class Meter {
                 Math.max(Math.max(threads, processes), fence.pids.threads().orElse(0));
         // Sampled counters lag a little, and must not come out above the kernel's own peak.
         Optional<Bytes> total = fence.memory.kernelPeak();
+        Optional<Bytes> peak = higher(needed, sharedSeen).map(most -> most.min(total.orElse(most)));
+        Optional<Series> series = timeline.until(new Timeline.Reading(wallTime, cpu, io.total()));
         return new Figures(
                 wallTime,
                 cpu,
-                higher(needed, sharedSeen).map(peak -> peak.min(total.orElse(peak))),
+                peak,
                 total,
                 seconds > 0 ? Optional.of(new Bytes(Math.round(byteSeconds / seconds))) : Optional.empty(),
                 higher(higher(swap, left.flatMap(MemorySample::swap)), fence.memory.kernelSwapPeak()),
@@ -104,7 +132,9 @@ final class Meter {
                 processes > 0
                         ? OptionalLong.of(processes)
                         : mostThreads == 1 ? OptionalLong.of(1) : OptionalLong.empty(),
-                mostThreads > 0 ? OptionalLong.of(mostThreads) : OptionalLong.empty());
+                mostThreads > 0 ? OptionalLong.of(mostThreads) : OptionalLong.empty(),
+                samples,
+                series.map(known -> peak.map(known::withMemoryPeak).orElse(known)));
     }
 
     private static Optional<Bytes> higher(Optional<Bytes> one, Optional<Bytes> other) {

@@ -66,7 +66,9 @@ public final class Watch {
         this.listener = listener;
         Fence fence = job.fence();
         meter = new Meter(
-                fence, fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)));
+                fence,
+                fence.clock(job.entry().start().map(Start::reapedBefore).orElse(Duration.ZERO)),
+                !job.wasAdopted());
         deadlines = new Deadlines(loop, job::refresh, meter, this::deadlinePassed);
         vigil = new Vigil(loop, job);
         conduct = new Conduct(loop, job, meter, new Sanctions(job, this, listener));
@@ -181,6 +183,9 @@ public final class Watch {
     private void drain(Duration grace) {
         draining = true;
         deadlines.cancel();
+        if (job.entry().cause().isPresent()) {
+            meter.noteKill(wallTime());
+        }
         new Drain(loop, job.fence().members, ending == null ? job.main() : Optional.empty(), left -> {
                     survivors = left;
                     // Guests outside the fence are waiting to hear why it was ended.
@@ -206,6 +211,9 @@ public final class Watch {
             return;
         }
         firstOomKill = judge.examine(diedOfSigkill);
+        if (firstOomKill.isPresent()) {
+            meter.noteKill(wallTime());
+        }
         if (firstOomKill.isPresent()
                 && job.entry().limits().get(Resource.ON_OOM).orElse(OomPolicy.END) == OomPolicy.END) {
             end(firstOomKill.get(), Optional.empty(), job.killing().oomGrace());
@@ -223,6 +231,7 @@ public final class Watch {
         }
         if (!concluded) {
             conduct.sample(pids);
+            meter.trace(wallTime(), conduct.io().latest());
         }
         if (!concluded && checkedAt.isOlderThan(job.pace().betweenChecks())) {
             checkedAt = Moment.now();
@@ -270,9 +279,14 @@ public final class Watch {
         // With no process left, nothing can have been killed since the main one ended.
         firstOomKill = endedAlone ? firstOomKill : judge.examine(false);
         job.enforcer().conducts().remove(conduct);
-        Duration wallTime = job.refresh().wallTime(endedAt == null ? Moment.now() : endedAt);
+        job.refresh();
+        Duration wallTime = wallTime();
         Set<Integer> left = survivors;
         conduct.conclude(() -> giveVerdict(wallTime, left));
+    }
+
+    private Duration wallTime() {
+        return job.entry().wallTime(endedAt == null ? Moment.now() : endedAt);
     }
 
     private void giveVerdict(Duration wallTime, Set<Integer> left) {
@@ -287,7 +301,10 @@ public final class Watch {
                 breach,
                 job.wasAdopted(),
                 conduct.scratchLeft());
-        Figures figures = meter.conclude(wallTime, reapedCpu);
+        if (entry.cause().isPresent() || firstOomKill.isPresent()) {
+            meter.noteKill(wallTime);
+        }
+        Figures figures = meter.conclude(wallTime, reapedCpu, conduct.io().latest());
         job.fence().close();
         if (!left.isEmpty() || findings.scratchLeft().isPresent()) {
             job.giveUpKilling();

@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BiFunction;
 import org.jobfence.enforcer.CpuQuota;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.IdSet;
@@ -37,6 +38,9 @@ public final class JsonObject {
             return of(JsonParser.object().from(new String(json, UTF_8)));
         } catch (JsonParserException malformed) {
             throw new IOException(malformed.getMessage(), malformed);
+        } catch (StackOverflowError bottomless) {
+            // The parser recurses, and has no limit of its own.
+            throw new IOException("it is nested too deeply", bottomless);
         }
     }
 
@@ -75,6 +79,11 @@ public final class JsonObject {
 
     public Set<String> keys() {
         return values.keySet();
+    }
+
+    /** Returns the values as they would be written, in the order of their keys. */
+    public List<Optional<Object>> values() {
+        return values.values().stream().map(Optional::<Object>ofNullable).toList();
     }
 
     public boolean has(String key) {
@@ -129,6 +138,25 @@ public final class JsonObject {
 
     public Optional<JsonObject> optionalObject(String key) {
         return has(key) ? Optional.of(object(key)) : Optional.empty();
+    }
+
+    /** Reads a key that may be null or absent. */
+    public <T> Optional<T> optional(String key, BiFunction<JsonObject, String, T> reader) {
+        return has(key) ? Optional.of(reader.apply(this, key)) : Optional.empty();
+    }
+
+    /** Returns an empty object for one that is null or absent. */
+    public JsonObject objectOrEmpty(String key) {
+        return optionalObject(key).orElseGet(JsonObject::new);
+    }
+
+    /** Returns a list of numbers, with NaN for each null. */
+    public double[] numbers(String key) {
+        List<?> items = as(List.class, values.get(key));
+        return items.stream()
+                .mapToDouble(item ->
+                        item == null ? Double.NaN : as(Number.class, item).doubleValue())
+                .toArray();
     }
 
     public List<JsonObject> objects(String key) {

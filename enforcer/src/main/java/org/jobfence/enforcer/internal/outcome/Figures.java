@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import org.jobfence.enforcer.Usage;
+import org.jobfence.enforcer.internal.series.Series;
 import org.jobfence.numa.Bytes;
 
 /**
@@ -12,6 +13,7 @@ import org.jobfence.numa.Bytes;
  *
  * @param memoryPerNode the memory on each NUMA node when its need was highest
  * @param sharedMemoryLeft files in memory, such as in /dev/shm, that the job made and that outlive it
+ * @param samples how many the sampled figures rest on
  */
 public record Figures(
         Duration wallTime,
@@ -26,13 +28,36 @@ public record Figures(
         Map<Integer, Bytes> memoryPerNode,
         Optional<Bytes> sharedMemoryLeft,
         OptionalLong processesPeak,
-        OptionalLong threadsPeak)
+        OptionalLong threadsPeak,
+        long samples,
+        Optional<Series> series)
         implements Usage {
-    Figures withMemoryPeakAtLeast(Bytes least) {
+    public static Figures unsampled(Duration wallTime, Optional<Duration> cpuTime) {
+        Optional<Bytes> none = Optional.empty();
         return new Figures(
                 wallTime,
                 cpuTime,
-                Optional.of(least.max(memoryPeak.orElse(least))),
+                none,
+                none,
+                none,
+                none,
+                none,
+                none,
+                none,
+                Map.of(),
+                none,
+                OptionalLong.empty(),
+                OptionalLong.empty(),
+                0,
+                Optional.empty());
+    }
+
+    Figures withMemoryPeakAtLeast(Bytes least) {
+        Bytes peak = least.max(memoryPeak.orElse(least));
+        return new Figures(
+                wallTime,
+                cpuTime,
+                Optional.of(peak),
                 memoryPeakTotal,
                 memoryAverage,
                 swapPeak,
@@ -42,6 +67,8 @@ public record Figures(
                 memoryPerNode,
                 sharedMemoryLeft,
                 processesPeak,
-                threadsPeak);
+                threadsPeak,
+                samples,
+                series.map(known -> known.withMemoryPeak(peak)));
     }
 }

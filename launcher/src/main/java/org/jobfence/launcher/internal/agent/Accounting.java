@@ -22,6 +22,7 @@ import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.JobKey;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.launcher.internal.config.AgentConfig;
+import org.jobfence.launcher.internal.history.AccountingFiles;
 
 /** A line of JSON for each job that has ended. Nothing that goes wrong here reaches the job, or an earlier line. */
 final class Accounting {
@@ -30,19 +31,18 @@ final class Accounting {
 
     private final Journal journal;
     private AgentConfig.Accounting rules = AgentConfig.DEFAULT.accounting();
-    private Path file = Path.of("");
+    private AccountingFiles files = new AccountingFiles(Path.of(""));
     private final Set<String> recordedEarlier = new HashSet<>();
 
     Accounting(Journal journal) {
         this.journal = journal;
     }
 
-    void configure(AgentConfig.Accounting newRules, Path usualFile) {
+    void configure(AgentConfig.Accounting newRules, AccountingFiles named) {
         rules = newRules;
-        Path named = rules.file().orElse(usualFile);
-        if (!named.equals(file)) {
-            file = named;
-            FENCE.matcher(mendAndReadTail(numbered(1)) + mendAndReadTail(file))
+        if (!named.equals(files)) {
+            files = named;
+            FENCE.matcher(mendAndReadTail(files.numbered(1)) + mendAndReadTail(files.current()))
                     .results()
                     .forEach(fence -> recordedEarlier.add(fence.group(1)));
         }
@@ -68,12 +68,15 @@ final class Accounting {
         } catch (IOException failure) {
             journal.warning(
                     "record-lost",
-                    Journal.job(entry.key()).put("file", file.toString()).put("error", failure.toString()));
+                    Journal.job(entry.key())
+                            .put("file", files.current().toString())
+                            .put("error", failure.toString()));
         }
     }
 
     /** Opens the file each time, so that it may be moved or removed from outside. */
     private void write(byte[] line) throws IOException {
+        Path file = files.current();
         long size = file.toFile().length();
         if (size > 0 && size + line.length > rules.rotateAt().count()) {
             rotate();
@@ -96,16 +99,12 @@ final class Accounting {
     /** Each step is a rename, so a crash between two loses nothing. */
     private void rotate() throws IOException {
         int free = 1;
-        while (free < rules.filesKept() && Files.exists(numbered(free))) {
+        while (free < rules.filesKept() && Files.exists(files.numbered(free))) {
             free++;
         }
         for (int number = free; number > 0; number--) {
-            Files.move(numbered(number - 1), numbered(number), StandardCopyOption.ATOMIC_MOVE);
+            Files.move(files.numbered(number - 1), files.numbered(number), StandardCopyOption.ATOMIC_MOVE);
         }
-    }
-
-    private Path numbered(int number) {
-        return number == 0 ? file : file.resolveSibling(file.getFileName() + "." + number);
     }
 
     /** Cuts off the half line that a crash of the machine can leave, which would spoil the next one. */

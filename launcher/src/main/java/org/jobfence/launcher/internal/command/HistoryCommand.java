@@ -1,16 +1,148 @@
 package org.jobfence.launcher.internal.command;
 
+import java.io.IOException;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.internal.kernel.Users;
+import org.jobfence.launcher.internal.history.CsvListing;
+import org.jobfence.launcher.internal.history.JsonListing;
+import org.jobfence.launcher.internal.history.Listing;
+import org.jobfence.launcher.internal.history.Scan;
+import org.jobfence.launcher.internal.history.Selection;
+import org.jobfence.launcher.internal.history.Source;
+import org.jobfence.launcher.internal.history.TableListing;
+import org.jobfence.launcher.internal.history.Totals;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.request.Numbers;
+import org.jobfence.launcher.internal.request.Times;
 import picocli.CommandLine.Model.CommandSpec;
 
-/** {@code history}: the jobs that have ended. */
-record HistoryCommand(Invocation call, Arguments arguments) implements Command {
+/** {@code history}: the jobs that have ended, and their totals by user. */
+final class HistoryCommand implements Command {
+    private final Invocation call;
+    private final Arguments arguments;
+    private final Totals totals = new Totals();
+    private Optional<Reading> reading = Optional.empty();
+
+    HistoryCommand(Invocation call, Arguments arguments) {
+        this.call = call;
+        this.arguments = arguments;
+    }
+
     static CommandSpec syntax() {
-        return Syntax.command("history", "Lists the jobs that have ended.", "jobfence history");
+        CommandSpec spec = Syntax.command(
+                "history", "Lists the jobs that have ended under the agent, oldest first, with totals by user.", """
+                jobfence history --since 7d --reason memory-limit
+                sudo jobfence history --since 2026-03-01 --until 2026-03-31 --totals --csv
+                jobfence history --totals node*/accounting.jsonl*""");
+        spec.parser().stopAtPositional(false);
+        Syntax.option(spec, "--user", "NAME", "Only this user's jobs. Root sees everyone's, and others their own.");
+        Syntax.option(
+                spec, "--reason", "LIST", "Only jobs that ended for one of these, such as memory-limit,disk-limit.");
+        Syntax.option(
+                spec,
+                "--since",
+                "TIME",
+                "Only jobs that ended then or later: 2026-03-01, '2026-03-01 14:30', today, 7d.");
+        Syntax.option(spec, "--until", "TIME", "Only jobs that ended before then, or on that day.");
+        Syntax.flag(spec, "--totals", "Print only the totals.");
+        Syntax.flag(spec, "--json", "Print JSON.");
+        Syntax.flag(spec, "--csv", "Print CSV: the jobs, or with --totals the totals.");
+        Syntax.operands(spec, "FILE", "Accounting files to read in place of the agent's; - is standard input.");
+        return spec;
     }
 
     @Override
-    public void start() throws FenceException {
-        throw new FenceException("history is not built yet.");
+    public void start() throws FenceException, IOException {
+        boolean named = !arguments.operands().isEmpty();
+        if (named && call.host().isAgent()) {
+            call.front().goPrivate();
+            return;
+        }
+        Listing listing = listing();
+        // Whoever can read a file may see all of it.
+        Selection selection = selection(named ? arguments.value("--user", Users::uid) : Reading.owner(call, arguments));
+        Reading files = new Reading(call);
+        reading = Optional.of(files);
+        List<Source> sources = new ArrayList<>(named ? List.of() : files.records());
+        for (RawText name : arguments.operands()) {
+            sources.add(files.file(name));
+        }
+        if (!named && !call.host().isAgent()) {
+            sayThatNoAgentRuns(sources);
+        }
+        list(files, new Scan(sources, selection), listing);
+    }
+
+    @Override
+    public void frontGone(Runnable finished) {
+        reading.ifPresent(Reading::close);
+        finished.run();
+    }
+
+    private void sayThatNoAgentRuns(List<Source> left) throws FenceException, IOException {
+        if (left.isEmpty()) {
+            throw new FenceException("there is no history, since only an agent keeps one and none is in use."
+                    + " Start one with jobfence agent, or keep each job's report with jobfence run --report FILE.");
+        }
+        call.front()
+                .tell("note: no agent is in use, and jobs are recorded only under one. These are from "
+                        + call.host().accounting().current() + ".");
+    }
+
+    private void list(Reading files, Scan scan, Listing listing) {
+        files.ask(scan::next, batch -> {
+            totals.add(batch.jobs());
+            String text = arguments.has("--totals") ? "" : listing.jobs(batch.jobs());
+            call.front().print(batch.endsAll() ? text + listing.end(totals) : text);
+            if (batch.endsAll()) {
+                scan.warning().ifPresent(call.front()::warn);
+                call.front().exit(0);
+            } else if (text.isEmpty()) {
+                list(files, scan, listing);
+            } else {
+                // The front obeys in order, so it answers once its reader has taken the text.
+                call.front().resolve(List.of(), printed -> list(files, scan, listing));
+            }
+        });
+    }
+
+    private Listing listing() throws FenceException {
+        boolean withJobs = !arguments.has("--totals");
+        if (arguments.has("--json") && arguments.has("--csv")) {
+            throw new FenceException("--json and --csv each choose the format. Give only one.");
+        } else if (arguments.has("--json")) {
+            return new JsonListing(withJobs);
+        }
+        return arguments.has("--csv") ? new CsvListing(withJobs) : new TableListing(Reading.zone(call));
+    }
+
+    private Selection selection(Optional<Integer> uid) throws FenceException {
+        ZonedDateTime now = ZonedDateTime.now(Reading.zone(call));
+        Optional<Instant> since = arguments.value("--since", typed -> Times.start(typed, now));
+        Optional<Instant> until = arguments.value("--until", typed -> Times.end(typed, now));
+        if (since.isPresent() && until.isPresent() && since.get().isAfter(until.get())) {
+            throw new FenceException("--since is later than --until, so no job could match. Swap them.");
+        }
+        return new Selection(
+                uid,
+                Optional.empty(),
+                arguments.value("--reason", HistoryCommand::reasons).orElse(Set.of()),
+                since,
+                until);
+    }
+
+    private static Set<Reason> reasons(String typed) {
+        return Stream.of(typed.strip().replace('_', '-').split("[,\\s]+"))
+                .map(name -> Numbers.choice(Reason.class, name))
+                .collect(Collectors.toSet());
     }
 }

@@ -7,6 +7,7 @@ import org.jobfence.enforcer.internal.job.Custody;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
 import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.history.AccountingFiles;
 
 /** The enforcer that a command runs in: the agent, or a private one. Commands are the same code in both. */
 public interface Host {
@@ -18,6 +19,9 @@ public interface Host {
     Enforcer enforcer() throws FenceException, IOException;
 
     Custody.Records records();
+
+    /** Returns where the agent records jobs, or for a private enforcer where its caller's own agent would. */
+    AccountingFiles accounting() throws FenceException, IOException;
 
     /** Returns the running job of a front that has lost its enforcer. */
     Optional<Custody> reclaim(ProcessId front) throws FenceException, IOException;

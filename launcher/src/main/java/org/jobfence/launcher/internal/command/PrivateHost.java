@@ -14,6 +14,7 @@ import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.ledger.StateFolder;
 import org.jobfence.enforcer.internal.plan.Caller;
 import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.history.AccountingFiles;
 import org.jobfence.launcher.internal.protocol.Notice;
 import org.jobfence.launcher.internal.protocol.RawText;
 
@@ -37,6 +38,11 @@ public record PrivateHost(EventLoop loop, Caller caller, Notice.Hello hello) imp
     @Override
     public Custody.Records records() {
         return Custody.Records.NONE;
+    }
+
+    @Override
+    public AccountingFiles accounting() throws FenceException, IOException {
+        return AccountingFiles.of(config().agent().accounting(), pathIn(StateFolder.VARIABLE));
     }
 
     @Override

@@ -1,16 +1,232 @@
 package org.jobfence.launcher.internal.command;
 
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
+import org.jobfence.enforcer.internal.job.Enforcer;
+import org.jobfence.enforcer.internal.job.Interim;
+import org.jobfence.enforcer.internal.job.JobStatus;
+import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.JobKey;
+import org.jobfence.launcher.internal.history.Reports;
+import org.jobfence.launcher.internal.history.Scan;
+import org.jobfence.launcher.internal.history.Selection;
+import org.jobfence.launcher.internal.history.Source;
+import org.jobfence.launcher.internal.protocol.Notice;
+import org.jobfence.launcher.internal.protocol.RawText;
+import org.jobfence.launcher.internal.report.Page;
+import org.jobfence.launcher.internal.report.Recap;
+import org.jobfence.launcher.internal.report.ReportJson;
+import org.jobfence.launcher.internal.report.TextReport;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 
-/** {@code report}: what a job used. */
-record ReportCommand(Invocation call, Arguments arguments) implements Command {
+/** {@code report}: what one job used, from the ledger, the accounting files or a report file. */
+final class ReportCommand implements Command {
+    private static final String HTML = "--html";
+
+    private final Invocation call;
+    private final Arguments arguments;
+    private Optional<RawText> pagePath = Optional.empty();
+    private Optional<ReportFile> page = Optional.empty();
+    private Optional<Reading> reading = Optional.empty();
+    private boolean pageSent;
+
+    ReportCommand(Invocation call, Arguments arguments) {
+        this.call = call;
+        this.arguments = arguments;
+    }
+
     static CommandSpec syntax() {
-        return Syntax.command("report", "Shows what a job used.", "jobfence report");
+        CommandSpec spec =
+                Syntax.command("report", "Shows what a job used, with charts and what to ask for next time.", """
+                jobfence report 4711
+                jobfence report job.json --html job.html""");
+        spec.parser().stopAtPositional(false);
+        spec.addOption(OptionSpec.builder(HTML)
+                .paramLabel("PAGE")
+                .arity("0..1")
+                .type(String.class)
+                .description("Write one self-contained page of HTML, to this file or to standard output.")
+                .build());
+        Syntax.flag(spec, "--json", "Print the record of a job that has ended.");
+        Syntax.owner(spec);
+        Syntax.operands(
+                spec, "ID|FILE", "A job that runs or that the agent has recorded, or a file that --report wrote.");
+        return spec;
     }
 
     @Override
-    public void start() throws FenceException {
-        throw new FenceException("report is not built yet.");
+    public void start() throws FenceException, IOException {
+        RawText name = subject();
+        Reading files = new Reading(call);
+        reading = Optional.of(files);
+        if (name.bytes().equals("-") || !JobKey.isPlain(name.decoded().strip())) {
+            showFile(files, name);
+            return;
+        }
+        call.front()
+                .resolve(
+                        List.of(name),
+                        found -> call.guard().accept(() -> {
+                            boolean exists = found.get(0).isPresent();
+                            // A job often has a folder or a log that is named after it.
+                            if (exists && isJson(name)) {
+                                showFile(files, name);
+                            } else {
+                                showJob(
+                                        files,
+                                        name.decoded().strip(),
+                                        exists ? () -> showFile(files, name) : () -> refuseUnknown(name));
+                            }
+                        }));
+    }
+
+    @Override
+    public void received(Notice notice) throws FenceException, IOException {
+        if (!(notice instanceof Notice.Done done) || page.isEmpty()) {
+            Command.super.received(notice);
+        } else if (!pageSent) {
+            page.get().prepared(done);
+        } else {
+            Optional<String> failure = page.get().failure(done);
+            if (failure.isPresent()) {
+                throw new FenceException(failure.get());
+            }
+            call.front().exit(0);
+        }
+    }
+
+    @Override
+    public void frontGone(Runnable finished) {
+        reading.ifPresent(Reading::close);
+        page.ifPresent(ReportFile::removeTemporary);
+        finished.run();
+    }
+
+    /** In {@code report --html 4711}, what follows the option is the job. */
+    private RawText subject() throws FenceException {
+        List<RawText> operands = arguments.operands();
+        Optional<RawText> afterHtml =
+                arguments.value(HTML).filter(value -> !value.bytes().isEmpty());
+        if (arguments.has(HTML) && arguments.has("--json")) {
+            throw new FenceException("--html and --json each choose the format. Give only one.");
+        } else if (operands.size() > 1) {
+            throw new FenceException(
+                    "report takes one job at a time; " + operands.get(1) + " is one argument too many.");
+        } else if (operands.isEmpty()) {
+            return afterHtml.orElseThrow(
+                    () -> new FenceException(
+                            "name a job by its id, or a file that --report wrote. jobfence status and jobfence history list the jobs."));
+        } else if (afterHtml.filter(ReportCommand::isJson).isPresent()) {
+            throw new FenceException(
+                    "--html " + afterHtml.get() + " would put a page in place of what looks like a report."
+                            + " Name one report, and a page such as job.html.");
+        }
+        pagePath = afterHtml.filter(value -> !value.bytes().equals("-"));
+        return operands.get(0);
+    }
+
+    private static boolean isJson(RawText name) {
+        return name.bytes().toLowerCase(Locale.ROOT).endsWith(".json");
+    }
+
+    private void showFile(Reading files, RawText name) throws IOException {
+        if (call.host().isAgent()) {
+            call.front().goPrivate();
+        } else {
+            Source file = files.file(name);
+            files.ask(() -> Reports.read(file), report -> show(report, name.toString()));
+        }
+    }
+
+    /** Ids come round again, so the one that runs is meant, or else the last that ended. */
+    private void showJob(Reading files, String id, Step otherwise) throws FenceException, IOException {
+        Optional<Integer> owner = Reading.owner(call, arguments);
+        List<Entry> running = call.host().enforcer().sweep().stream()
+                .filter(entry -> entry.key().id().equals(id) && !entry.abandoned())
+                .filter(entry -> owner.orElse(entry.key().uid()) == entry.key().uid())
+                .toList();
+        if (running.size() > 1) {
+            throw new FenceException("several users have a job " + id + ". Say whose with --user.");
+        } else if (running.isEmpty()) {
+            List<Source> newestFirst = new ArrayList<>(files.records());
+            Collections.reverse(newestFirst);
+            search(files, new Scan(newestFirst, Selection.ofJob(owner, id)), Optional.empty(), otherwise);
+        } else if (running.get(0).start().isEmpty()) {
+            throw new FenceException("job " + id + " has not started yet.");
+        } else if (arguments.has("--json")) {
+            throw new FenceException(
+                    "job " + id + " has no record until it ends; jobfence status --json has its figures.");
+        } else {
+            JobStatus job = JobStatus.of(running.get(0), call.caller().uid());
+            Enforcer enforcer = call.host().enforcer();
+            show(
+                    new Recap(ReportJson.soFar(
+                            job, Interim.figures(enforcer, job), call.host().configOrDefault(), enforcer.machine())),
+                    "job " + id);
+        }
+    }
+
+    private void search(Reading files, Scan scan, Optional<Recap> before, Step otherwise) {
+        files.ask(scan::next, batch -> {
+            Optional<Recap> latest = batch.lastRecord().or(() -> before);
+            if (batch.endsFile() && latest.isPresent()) {
+                show(latest.get(), "the record of job " + latest.get().id());
+            } else if (batch.endsAll()) {
+                scan.warning().ifPresent(call.front()::warn);
+                otherwise.run();
+            } else {
+                search(files, scan, latest, otherwise);
+            }
+        });
+    }
+
+    private void refuseUnknown(RawText name) throws FenceException {
+        throw new FenceException("there is no job " + name + (call.caller().uid() == 0 ? "" : " of yours")
+                + ", and no file of that name. "
+                + (call.host().isAgent()
+                        ? "jobfence status and jobfence history list the jobs."
+                        : "Only an agent records jobs that have ended, and none is in use;"
+                                + " without one, run a job with --report FILE and name that file here."));
+    }
+
+    private void show(Recap job, String origin) throws FenceException, IOException {
+        String text;
+        try {
+            text = render(job);
+        } catch (IllegalArgumentException damaged) {
+            throw Reports.noReport(origin, damaged);
+        }
+        if (pagePath.isEmpty()) {
+            call.front().print(text);
+            call.front().exit(0);
+            return;
+        }
+        ReportFile file = new ReportFile(call, pagePath.get(), "Name a file in a folder that you can write.");
+        page = Optional.of(file);
+        ReportFile.whenPrepared(page, () -> {
+            pageSent = true;
+            file.write(text);
+        });
+    }
+
+    private String render(Recap job) {
+        if (arguments.has("--json")) {
+            return job.json().toIndented();
+        } else if (arguments.has(HTML)) {
+            return Page.of(job, Reading.zone(call));
+        }
+        boolean unicode = Stream.of("LC_ALL", "LC_CTYPE", "LANG")
+                .flatMap(name -> call.hello().variable(name).stream())
+                .findFirst()
+                .filter(locale -> locale.bytes().matches("(?i).*utf-?8.*"))
+                .isPresent();
+        return TextReport.of(job, Reading.zone(call), unicode);
     }
 }

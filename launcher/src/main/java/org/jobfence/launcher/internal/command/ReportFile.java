@@ -15,19 +15,27 @@ import org.jobfence.launcher.internal.protocol.ProtocolException;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jspecify.annotations.Nullable;
 
-/** The file that {@code --report} names. The front writes it, with the caller's rights. */
+/** The file that {@code --report} or {@code --html} names. The front writes it, with the caller's rights. */
 final class ReportFile {
     private final Front front;
     private final RawText path;
     private final String temporarySuffix;
     private final Optional<Path> ourView;
+    private final String remedy;
     private @Nullable Step afterPreparing;
 
+    /** For a job that is about to run. */
     ReportFile(Invocation call, RawText path) throws FenceException, IOException {
+        this(call, path, "The job was not run; name a file in a folder that you can write.");
+    }
+
+    /** Takes what to say if the file cannot be written. */
+    ReportFile(Invocation call, RawText path, String remedy) throws FenceException, IOException {
         if (path.bytes().isEmpty()) {
             throw new FenceException("--report needs the name of a file.");
         }
         this.path = path;
+        this.remedy = remedy;
         front = call.front();
         temporarySuffix = ".jobfence-" + call.caller().process().pid();
         // Only a private enforcer, with the caller's own rights, may stand in for a lost front.
@@ -52,14 +60,13 @@ final class ReportFile {
         }
         Optional<String> failure = failure(done);
         if (failure.isPresent()) {
-            throw new FenceException(
-                    failure.get() + " The job was not run; name a file in a folder that you can write.");
+            throw new FenceException(failure.get() + " " + remedy);
         }
         next.run();
     }
 
-    void write(String json) {
-        front.writeFile(path, temporarySuffix, json);
+    void write(String text) {
+        front.writeFile(path, temporarySuffix, text);
     }
 
     Optional<String> failure(Notice.Done done) {

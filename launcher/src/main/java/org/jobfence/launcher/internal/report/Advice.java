@@ -12,19 +12,21 @@ import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.ledger.Cause;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.enforcer.internal.policy.Measure;
 import org.jobfence.enforcer.internal.policy.Rule;
 import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.launcher.internal.request.Durations;
+import org.jobfence.launcher.internal.request.Phrasing;
 import org.jobfence.launcher.internal.request.Sizes;
 import org.jobfence.numa.Bytes;
 
 /** What to ask for next time, as options that the site would accept. */
 public final class Advice {
     private static final String LABEL = "advice_on_";
-    private static final Bytes LEAST_USEFUL = Bytes.mebibytes(16);
+    static final Bytes LEAST_USEFUL = Bytes.mebibytes(16);
 
     private Advice() {}
 
@@ -134,8 +136,18 @@ public final class Advice {
         });
     }
 
+    /** Returns how the job's scheduler takes a request. */
+    static Optional<Phrasing> phrasing(Holder job) {
+        return Optional.ofNullable(job.labels().get(LABEL + Phrasing.KEY)).flatMap(Phrasing::read);
+    }
+
     private static Bytes doubled(Bytes limit) {
+        return rounded(limit.plus(limit));
+    }
+
+    /** Rounds up to a size worth asking for. */
+    static Bytes rounded(Bytes size) {
         long mebibyte = Bytes.mebibytes(1).count();
-        return Bytes.mebibytes((2 * limit.count() + mebibyte - 1) / mebibyte).max(LEAST_USEFUL);
+        return Bytes.mebibytes((size.count() + mebibyte - 1) / mebibyte).max(LEAST_USEFUL);
     }
 }

@@ -48,6 +48,37 @@ public final class IoReport {
                                 .put("devices", io.devices().flatMap(known -> blockVersion)));
     }
 
+    /** Reads back what {@link #addRows} shows. */
+    static IoFigures read(JsonObject json) {
+        boolean byMount = json.objectOrEmpty("sources").has("mounts")
+                || (json.has("mounts") && !json.objects("mounts").isEmpty());
+        return new IoFigures(
+                traffic(json, "", ""),
+                traffic(json, "storage_", ""),
+                byMount
+                        ? Optional.of(json.objects("mounts").stream()
+                                .map(IoReport::mount)
+                                .toList())
+                        : Optional.empty(),
+                Optional.empty(),
+                rate(json),
+                Traffic.NONE);
+    }
+
+    private static Flow mount(JsonObject json) {
+        return new Flow(
+                json.text("mount"), json.text("type"), "", traffic(json, "", "").orElse(Traffic.NONE), rate(json));
+    }
+
+    private static Traffic rate(JsonObject json) {
+        return traffic(json, "", "_per_second").orElse(Traffic.NONE);
+    }
+
+    private static Optional<Traffic> traffic(JsonObject json, String prefix, String suffix) {
+        return json.optional(prefix + "read_bytes" + suffix, JsonObject::size)
+                .map(read -> new Traffic(read, json.size(prefix + "written_bytes" + suffix)));
+    }
+
     static void addRows(Table table, IoFigures io) {
         String kind = io.mounts().isPresent() ? "" : ", pipes included";
         table.row(

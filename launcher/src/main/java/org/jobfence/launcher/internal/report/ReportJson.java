@@ -10,6 +10,7 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.job.JobStatus;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
 import org.jobfence.enforcer.internal.kernel.Signal;
@@ -20,8 +21,10 @@ import org.jobfence.enforcer.internal.outcome.Figures;
 import org.jobfence.enforcer.internal.outcome.Findings;
 import org.jobfence.enforcer.internal.outcome.Verdict;
 import org.jobfence.enforcer.internal.plan.Charge;
+import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.enforcer.internal.policy.PolicyJson;
 import org.jobfence.enforcer.internal.policy.Terms;
+import org.jobfence.enforcer.internal.series.SeriesJson;
 import org.jobfence.launcher.internal.config.Settlement;
 import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.internal.Placement;
@@ -29,7 +32,7 @@ import org.jobfence.numa.internal.Topology;
 
 /** The JSON report. Its keys may be added to, never changed; docs/report.schema.json defines them. */
 public final class ReportJson {
-    private static final int FORMAT = 1;
+    static final int FORMAT = 1;
 
     private ReportJson() {}
 
@@ -79,7 +82,38 @@ public final class ReportJson {
                 .put("leftover_processes", findings.leftovers())
                 .put("survivors", findings.survivors())
                 .put("sampling_gap", findings.samplingGap())
-                .put("warnings", verdict.warnings());
+                .put("warnings", verdict.warnings())
+                .put("advice", RightSizer.of(verdict, charge, config.caps()).map(Sizing::toJson))
+                .put("series", verdict.usage().series().map(SeriesJson::write));
+    }
+
+    /** Returns the keys that a job has before it ends, for a {@link Recap}. They are never stored. */
+    public static JsonObject soFar(JobStatus job, Figures used, SiteConfig config, Supplier<Topology> machine) {
+        Entry entry = job.entry();
+        String message = "It is " + Wording.of(job.state())
+                + job.memory().map(size -> " and holds " + size).orElse("") + ". These are its figures so far."
+                + (entry.holder().byAgent()
+                        ? ""
+                        : " No agent watches it, so its peaks and charts come only in its --report file.");
+        return new JsonObject()
+                .put("format", FORMAT)
+                .put("id", entry.key().id())
+                .put("uid", entry.key().uid())
+                .put("command", job.command())
+                .put("scheduler", entry.holder().labels().get(Holder.SCHEDULER))
+                .put("message", message)
+                .putAll(plan(
+                        entry.limits(),
+                        entry.placement().orElseThrow(),
+                        Charge.of(entry.statedLimits(), config.rules().sharing(), machine)))
+                .put(
+                        "usage",
+                        usage(used).put("scratch_peak_bytes", entry.standing().scratchPeak()))
+                .put("io", io(entry))
+                .put(
+                        "sampling_gap",
+                        used.series().filter(series -> !series.start().isZero()).isPresent())
+                .put("series", used.series().map(SeriesJson::write));
     }
 
     /** Returns what {@code explain --json} prints. There is no coverage for another machine. */
@@ -120,6 +154,8 @@ public final class ReportJson {
                         "charge",
                         new JsonObject()
                                 .put("core_equivalents", charge.coreEquivalents())
+                                .put("cores", charge.cores())
+                                .put("memory_bytes", charge.memory())
                                 .put("memory_per_core_bytes", charge.memoryPerCore()));
     }
 
@@ -150,6 +186,7 @@ public final class ReportJson {
                 .put("swap_peak_bytes", used.swapPeak())
                 .put("shared_memory_left_bytes", used.sharedMemoryLeft())
                 .put("processes_peak", used.processesPeak())
-                .put("threads_peak", used.threadsPeak());
+                .put("threads_peak", used.threadsPeak())
+                .put("samples", used.samples());
     }
 }

@@ -3,14 +3,13 @@ package org.jobfence.launcher.internal.report;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.StringJoiner;
 import java.util.function.Supplier;
-import org.jobfence.enforcer.Limits;
-import org.jobfence.enforcer.internal.outcome.Figures;
+import org.jobfence.enforcer.Reason;
+import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.outcome.Verdict;
-import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.numa.Bytes;
 import org.jobfence.numa.internal.Topology;
 
@@ -20,50 +19,62 @@ public final class Summary {
 
     private Summary() {}
 
-    public static List<String> lines(Verdict verdict, Supplier<Topology> machine) {
-        Figures used = verdict.usage();
-        Limits limits = verdict.entry().statedLimits();
-        Optional<Bytes> requested = Charge.requestedMemory(limits);
+    public static List<String> lines(Verdict verdict, SiteConfig config, Supplier<Topology> machine) {
+        Recap job = new Recap(ReportJson.of(verdict, config, machine));
+        List<String> lines = new ArrayList<>(List.of("what job " + job.id() + " used"));
+        lines.addAll(withAdvice(figures(job), job).lines());
+        return lines;
+    }
+
+    static Table figures(Recap job) {
+        Optional<Bytes> requested = job.requestedMemory();
+        Optional<Bytes> average = job.used("memory_average_bytes");
         Table table = new Table()
-                .row("CPU time", used.cpuTime().map(Wording::of).orElse(UNKNOWN))
-                .row("Max memory", size(used.memoryPeak()) + peakNotes(verdict))
-                .row(
-                        "Average memory",
-                        size(used.memoryAverage()) + (used.memoryAverage().isPresent() ? " (sampled)" : ""))
+                .row("CPU time", job.cpuTime().map(Wording::of).orElse(UNKNOWN))
+                .row("Max memory", shown(job.memoryPeak()) + peakNotes(job))
+                .row("Average memory", shown(average) + (average.isPresent() ? " (sampled)" : ""))
                 .row("Requested memory", requested.map(Bytes::toString).orElse("none"))
                 .row(
                         "Delta memory",
                         requested
-                                .flatMap(asked -> used.memoryPeak().map(peak -> delta(asked, peak)))
+                                .flatMap(asked -> job.memoryPeak().map(peak -> delta(asked, peak)))
                                 .orElse("-"))
-                .row("Max swap", size(used.swapPeak()))
-                .row("Max processes", count(used.processesPeak()))
-                .row("Max threads", count(used.threadsPeak()))
-                .row("Run time", Wording.of(used.wallTime()));
-        IoReport.addRows(table, verdict.entry().standing().io());
-        verdict.entry().standing().scratchPeak().ifPresent(peak -> table.row("Max scratch", peak + " (sampled)"));
-        if (used.memoryPerNode().size() > 1) {
+                .row("Max swap", shown(job.used("swap_peak_bytes")))
+                .row("Max processes", shown(job.counted("processes_peak")))
+                .row("Max threads", shown(job.counted("threads_peak")))
+                .row("Run time", Wording.of(job.wallTime()));
+        IoReport.addRows(table, job.io());
+        job.used("scratch_peak_bytes").ifPresent(peak -> table.row("Max scratch", peak + " (sampled)"));
+        if (job.memoryByNode().size() > 1) {
             StringJoiner nodes = new StringJoiner(", ");
-            used.memoryPerNode().forEach((node, size) -> nodes.add(size + " on " + node));
-            verdict.localShare(machine).ifPresent(share -> nodes.add(Math.round(share * 100) + "% local"));
+            job.memoryByNode().forEach((node, size) -> nodes.add(size + " on " + node));
+            job.localShare().ifPresent(share -> nodes.add(Math.round(share * 100) + "% local"));
             table.row("Memory by node", nodes.toString());
         }
-        used.sharedMemoryLeft()
+        job.used("shared_memory_left_bytes")
                 .filter(left -> left.count() > 0)
                 .ifPresent(left -> table.row("Shared memory left", left.toString()));
-        List<String> lines =
-                new ArrayList<>(List.of("what job " + verdict.entry().key().id() + " used"));
-        lines.addAll(table.lines());
-        return lines;
+        return table;
     }
 
-    private static String peakNotes(Verdict verdict) {
-        Figures used = verdict.usage();
+    /** The message of a kill at the memory limit has already said that the need is unknown. */
+    private static Table withAdvice(Table table, Recap job) {
+        job.sizing().filter(any -> !job.endedAs(Reason.MEMORY_LIMIT)).ifPresent(sizing -> {
+            for (int note = 0; note < sizing.notes().size(); note++) {
+                table.row(note == 0 ? "Advice" : "", sizing.notes().get(note));
+            }
+            sizing.request().ifPresent(options -> table.row("Ask for", options));
+        });
+        return table;
+    }
+
+    private static String peakNotes(Recap job) {
         StringJoiner notes = new StringJoiner("; ", " (", ")").setEmptyValue("");
-        if (used.memoryPeak().isPresent()) {
-            notes.add(used.memoryPeak().equals(verdict.figures().memoryPeak()) ? "sampled" : "its limit");
+        if (job.memoryPeak().isPresent()) {
+            notes.add(job.memoryPeak().equals(job.limits().get(Resource.MEMORY)) ? "its limit" : "sampled");
         }
-        used.memoryPeakTotal().ifPresent(total -> notes.add("the kernel's peak, with page cache, was " + total));
+        job.used("memory_peak_total_bytes")
+                .ifPresent(total -> notes.add("the kernel's peak, with page cache, was " + total));
         return notes.toString();
     }
 
@@ -73,11 +84,7 @@ public final class Summary {
                 : peak.exceeds(asked) ? peak.minus(asked) + " over" : asked.minus(peak) + " unused";
     }
 
-    private static String size(Optional<Bytes> size) {
-        return size.map(Bytes::toString).orElse(UNKNOWN);
-    }
-
-    private static String count(OptionalLong count) {
-        return count.isPresent() ? Long.toString(count.getAsLong()) : UNKNOWN;
+    private static String shown(Optional<?> figure) {
+        return figure.map(Object::toString).orElse(UNKNOWN);
     }
 }

@@ -11,14 +11,25 @@ import org.jobfence.enforcer.internal.plan.Wording;
 /** Rows of text in aligned columns. */
 public final class Table {
     private final List<List<String>> rows = new ArrayList<>();
+    private final Map<Integer, Integer> widths = new HashMap<>();
 
     public Table row(String... cells) {
         rows.add(Arrays.stream(cells).map(Wording::printable).toList());
         return this;
     }
 
+    List<List<String>> rows() {
+        return rows;
+    }
+
+    /** Returns the rows so far and forgets them. Later ones keep to their columns, which can only widen. */
+    public String takeText() {
+        String text = text("");
+        rows.clear();
+        return text;
+    }
+
     public List<String> lines() {
-        Map<Integer, Integer> widths = new HashMap<>();
         for (List<String> row : rows) {
             for (int column = 0; column < row.size(); column++) {
                 widths.merge(column, row.get(column).length(), Math::max);

@@ -43,7 +43,7 @@ public record Bulletin(
                 verdict.reason(),
                 config.scheduler().exitCode(verdict),
                 explained ? Advice.message(verdict, config.caps()) : List.of(),
-                explained ? Summary.lines(verdict, machine) : List.of(),
+                explained ? Summary.lines(verdict, config, machine) : List.of(),
                 verdict.usage().memoryPeak(),
                 verdict.usage().cpuTime(),
                 verdict.entry().standing().io().total(),

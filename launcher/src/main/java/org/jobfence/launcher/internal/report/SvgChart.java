@@ -1,0 +1,164 @@
+package org.jobfence.launcher.internal.report;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.plan.Wording;
+import org.jobfence.enforcer.internal.series.Series;
+import org.jobfence.enforcer.internal.series.Span;
+
+/**
+ * Draws one plot for the page. A span shows its figures when the pointer rests on it.
+ *
+ * @param height of the area for the levels
+ */
+record SvgChart(Plot plot, double height) {
+    private static final double LEFT = 84;
+    private static final double WIDTH = 690;
+    private static final double RIGHT = 126;
+    private static final double ABOVE = 18;
+    private static final double BELOW = 22;
+    private static final double LINE_HEIGHT = 13;
+    private static final int MOST_TICKS = 8;
+    private static final List<Long> TICK_SECONDS = List.of(
+            1L, 2L, 5L, 10L, 15L, 30L, 60L, 120L, 300L, 600L, 900L, 1800L, 3600L, 7200L, 10_800L, 21_600L, 43_200L);
+
+    Markup draw(Recap job) {
+        boolean isMemory = plot.kind() == Plot.Kind.MEMORY;
+        return Markup.of(
+                """
+                <figure class="%s"><figcaption><b>%s</b> %s</figcaption>
+                <svg viewBox="0 0 %s %s" role="img" aria-label="%s">
+                %s
+                %s
+                <path class="peak" d="%s"/>
+                <path class="mean" d="%s"/>
+                %s
+                %s
+                %s
+                </svg></figure>""",
+                Wording.of(plot.kind()),
+                plot.title(),
+                plot.caption(),
+                LEFT + WIDTH + RIGHT,
+                ABOVE + height + BELOW,
+                plot.title() + ": " + plot.caption(),
+                levelAxis(),
+                timeAxis(),
+                outline(plot.peak()),
+                outline(plot.mean()),
+                guides(),
+                hoverAreas(),
+                plot.series()
+                        .kill()
+                        .map(at -> kill(at, isMemory ? Plot.killLabel(job, at) : ""))
+                        .orElse(Markup.NONE));
+    }
+
+    private Markup levelAxis() {
+        return Markup.join(Stream.of(0.0, plot.top() / 2, plot.top())
+                .map(level -> Markup.of(
+                        "<path class=\"grid\" d=\"M%s %sh%s\"/><text x=\"%s\" y=\"%s\" text-anchor=\"end\">%s</text>",
+                        LEFT,
+                        y(level),
+                        WIDTH,
+                        LEFT - 8,
+                        y(level) + 4,
+                        level == 0 ? "0" : plot.unit().apply(level))));
+    }
+
+    private Markup timeAxis() {
+        long end = plot.series().end().toMillis();
+        long step = tickMillis(end);
+        return Markup.join(LongStream.rangeClosed(0, end / step)
+                .mapToObj(tick -> Markup.of(
+                        "<path class=\"grid\" d=\"M%s %sv4\"/><text x=\"%s\" y=\"%s\" text-anchor=\"middle\">%s</text>",
+                        x(tick * step),
+                        y(0),
+                        x(tick * step),
+                        y(0) + 17,
+                        tick == 0 ? "0" : Wording.of(Duration.ofMillis(tick * step)))));
+    }
+
+    /** Returns the shortest round time that leaves room between the labels. */
+    private static long tickMillis(long end) {
+        long day = Duration.ofDays(1).toMillis();
+        return Stream.concat(
+                        Stream.of(10L, 20L, 50L, 100L, 200L, 500L),
+                        TICK_SECONDS.stream().map(seconds -> seconds * 1000))
+                .filter(step -> end / step <= MOST_TICKS)
+                .findFirst()
+                .orElse((end / MOST_TICKS / day + 1) * day);
+    }
+
+    /** Returns a path of steps, one for each span, closed along the time axis. */
+    private Markup outline(ToDoubleFunction<Span> level) {
+        Series series = plot.series();
+        return Markup.of(
+                "M%s %s%sV%sZ",
+                x(series.start().toMillis()),
+                y(0),
+                Markup.join(series.spans().stream()
+                        .map(span -> Markup.of("V%sH%s", y(level.applyAsDouble(span)), x(span.endMillis())))),
+                y(0));
+    }
+
+    private Markup guides() {
+        List<Markup> lines = new ArrayList<>();
+        double labelAt = -LINE_HEIGHT;
+        for (Plot.Guide guide : plot.guides()) {
+            // A reservation may equal the limit, and then its label goes below.
+            labelAt = Math.max(y(guide.level()) + 4, labelAt + LINE_HEIGHT);
+            lines.add(Markup.of(
+                    "<g class=\"guide %s\"><path d=\"M%s %sh%s\"/><text x=\"%s\" y=\"%s\">%s</text></g>",
+                    guide.name(), LEFT, y(guide.level()), WIDTH, LEFT + WIDTH + 8, labelAt, plot.label(guide)));
+        }
+        return Markup.join(lines.stream());
+    }
+
+    private Markup hoverAreas() {
+        Series series = plot.series();
+        return Markup.join(IntStream.range(0, series.spans().size()).mapToObj(index -> {
+            Span span = series.spans().get(index);
+            double left = x(series.startMillisOf(index));
+            return Markup.of(
+                    "<rect x=\"%s\" y=\"%s\" width=\"%s\" height=\"%s\"><title>Until %s: %s</title></rect>",
+                    left,
+                    ABOVE,
+                    x(span.endMillis()) - left,
+                    height,
+                    Wording.of(Duration.ofMillis(span.endMillis())),
+                    levelsOf(span));
+        }));
+    }
+
+    private String levelsOf(Span span) {
+        double mean = plot.mean().applyAsDouble(span);
+        double peak = plot.peak().applyAsDouble(span);
+        if (Double.isNaN(mean) || Double.isNaN(peak)) {
+            return "not measured";
+        }
+        return plot.unit().apply(mean)
+                + (peak > mean ? ", at most " + plot.unit().apply(peak) : "");
+    }
+
+    private Markup kill(Duration at, String label) {
+        double x = x(at.toMillis());
+        boolean late = x > LEFT + WIDTH / 2;
+        return Markup.of(
+                "<g class=\"kill\"><path d=\"M%s 2V%s\"/><text x=\"%s\" y=\"11\" text-anchor=\"%s\">%s</text></g>",
+                x, y(0), late ? x - 6 : x + 6, late ? "end" : "start", label);
+    }
+
+    private double x(long millis) {
+        return LEFT + WIDTH * Plot.along(plot.series(), millis);
+    }
+
+    private double y(double level) {
+        return ABOVE + height * (1 - (Double.isNaN(level) ? 0 : level / plot.top()));
+    }
+}
