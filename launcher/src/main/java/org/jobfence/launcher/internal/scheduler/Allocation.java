@@ -20,6 +20,11 @@ public final class Allocation {
      * @param before the slots on the hosts that come before it
      */
     public record Share(String host, long slots, long before, long total, int hosts) {
+        /** Returns this host's part of the slots, above 0 and up to 1. */
+        public double part() {
+            return (double) Math.max(1, slots) / (double) Math.max(1, total);
+        }
+
         /** Returns this host's part of an amount for the whole job. */
         public Bytes of(Bytes whole) {
             return Amounts.scaled(whole, slots, Math.max(1, total));

@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.plan.Pinning;
+import org.jobfence.launcher.internal.request.Phrasing;
 import org.jobfence.launcher.internal.request.Wish;
 import org.jobfence.numa.Bytes;
 
@@ -97,9 +98,18 @@ public record Grant(Wish wish, List<String> warnings, Map<String, String> advice
         return advising(resource, "Next time ask for more, such as " + doubled + ".");
     }
 
+    /** Notes how to ask for other cores and memory, for the advice after the job. */
+    public Grant phrased(Phrasing phrasing) {
+        return noting(Phrasing.KEY, phrasing.stored());
+    }
+
     public Grant advising(Resource<?> resource, String sentences) {
+        return noting(resource.key(), sentences);
+    }
+
+    private Grant noting(String key, String text) {
         Map<String, String> more = new TreeMap<>(advice);
-        more.put(resource.key(), sentences);
+        more.put(key, text);
         return new Grant(wish, warnings, more, gap);
     }
 

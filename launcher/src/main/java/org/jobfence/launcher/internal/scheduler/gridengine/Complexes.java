@@ -46,7 +46,9 @@ final class Complexes {
     }
 
     Grant grant(long slots) throws FenceException {
-        Grant grant = Grant.NOTHING.withSlots(slots, Wording.count(slots, "slot") + " from Grid Engine");
+        Grant grant = Grant.NOTHING
+                .withSlots(slots, Wording.count(slots, "slot") + " from Grid Engine")
+                .phrased(GridEnginePhrasing.of(values, slots, name -> multiplier(name, 2) > 1));
         for (String name : List.of("virtual_free", "mem_free", "m_mem_free")) {
             Bytes size = size(name, slots);
             grant = size.count() == 0

@@ -39,6 +39,8 @@ final class LsfShare {
                 hosts.isEmpty() ? "LSF's -n " + share.total() : Wording.count(share.slots(), "slot") + " from LSF";
         Grant grant = bound(pinned(share, terms.get(0).affinity(), slots), share);
         grant = new LsfMemory(scene.config(), site, request, share).addTo(grant, reservation(terms));
+        grant = grant.phrased(new LsfPhrasing(scene.config().scheduler().lsf(), site, request, share)
+                .of(reservation(terms), terms.get(0)));
         grant = timed(grant, Resource.WALL_TIME, "-W", request.runLimit());
         grant = timed(grant, Resource.CPU_TIME, "-c", request.cpuLimit());
         int threads = request.threadLimit().orElse(0);

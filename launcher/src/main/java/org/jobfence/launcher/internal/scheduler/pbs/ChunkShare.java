@@ -92,7 +92,9 @@ record ChunkShare(Scene scene, ResourceList resources) {
         long pieces = here.stream().mapToLong(Chunk::count).sum();
         String where = pieces > 1 ? " in this host's " + pieces + " chunks" : "";
         Allocation.Share share = new Allocation.Share("", cpus, 0, cpus(all), 1);
-        Grant grant = Grant.NOTHING.withSlots(cpus, PBS + "'s ncpus=" + cpus + where);
+        Grant grant = Grant.NOTHING
+                .withSlots(cpus, PBS + "'s ncpus=" + cpus + where)
+                .phrased(new PbsPhrasing(resources).ofOpenPbs(here, all, share));
         Optional<PbsMemory> memory = amount("mem", Chunk::memory, here, all, share, where);
         Optional<PbsMemory> virtual = amount("vmem", Chunk::virtualMemory, here, all, share, where);
         return resources.addTimes(PbsMemory.addTo(grant, memory, virtual), PBS);

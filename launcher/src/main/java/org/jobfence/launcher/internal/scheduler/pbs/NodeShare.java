@@ -55,7 +55,9 @@ final class NodeShare {
     }
 
     Grant grant() throws FenceException {
-        Grant grant = Grant.NOTHING.withSlots(share.slots(), Wording.count(share.slots(), "slot") + " from " + TORQUE);
+        Grant grant = Grant.NOTHING
+                .withSlots(share.slots(), Wording.count(share.slots(), "slot") + " from " + TORQUE)
+                .phrased(new PbsPhrasing(resources).ofTorque(share));
         return resources.addTimes(PbsMemory.addTo(grant, amount("mem"), amount("vmem")), TORQUE);
     }
 

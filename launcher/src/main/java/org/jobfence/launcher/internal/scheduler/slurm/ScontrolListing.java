@@ -61,6 +61,12 @@ record ScontrolListing(String text) {
                 .min(Comparator.naturalOrder());
     }
 
+    Optional<Integer> tasks() {
+        return values("NumNodes=\\S++ NumCPUs=\\S++ NumTasks=([0-9]{1,9}) ").stream()
+                .map(found -> Integer.valueOf(found.group(1)))
+                .findFirst();
+    }
+
     private List<MatchResult> values(String line) {
         return Pattern.compile("^   " + line, Pattern.MULTILINE)
                 .matcher(text)

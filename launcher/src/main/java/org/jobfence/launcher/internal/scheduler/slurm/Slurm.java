@@ -62,7 +62,9 @@ public final class Slurm implements Scheduler {
                 .text()
                 .flatMap(text -> ScontrolListing.of(text, job.id()));
         long cpus = cpus(scene);
-        Grant grant = Grant.NOTHING.withSlots(cpus, Wording.count(cpus, "CPU") + " from Slurm");
+        Grant grant = Grant.NOTHING
+                .withSlots(cpus, Wording.count(cpus, "CPU") + " from Slurm")
+                .phrased(SlurmPhrasing.of(scene, listing, cpus));
         if (listing.isEmpty()) {
             return scene.call().role() == Scene.Role.START || job.part() == Ticket.Part.TASK_SCRIPT
                     ? fromVariables(scene, grant, cpus)
