@@ -11,14 +11,18 @@ public record JobKey(int uid, String id) {
         requirePlain(id);
     }
 
-    /** Returns the id if it is fit to name files and cgroups. */
-    public static String requirePlain(String id) {
+    public static boolean isPlain(String id) {
         boolean plain = !List.of("", ".", "..").contains(id) && id.length() <= MAX_LENGTH;
         for (int i = 0; plain && i < id.length(); i++) {
             char each = id.charAt(i);
             plain = (each < 128 && Character.isLetterOrDigit(each)) || "._-[]".indexOf(each) >= 0;
         }
-        if (!plain) {
+        return plain;
+    }
+
+    /** Returns the id if it is fit to name files and cgroups. */
+    public static String requirePlain(String id) {
+        if (!isPlain(id)) {
             throw new IllegalArgumentException(
                     "a job's id is 1 to " + MAX_LENGTH + " letters, digits and ._-[], other than . and ..");
         }

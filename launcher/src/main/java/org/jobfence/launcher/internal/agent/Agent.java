@@ -26,6 +26,7 @@ import org.jobfence.enforcer.internal.policy.GuardRule;
 import org.jobfence.enforcer.internal.policy.Violation;
 import org.jobfence.launcher.internal.command.Host;
 import org.jobfence.launcher.internal.config.SiteConfig;
+import org.jobfence.launcher.internal.history.AccountingFiles;
 import org.jobfence.launcher.internal.report.ReportJson;
 import org.jobfence.launcher.internal.scheduler.Bulletin;
 import org.jobfence.launcher.internal.scheduler.Dossiers;
@@ -118,6 +119,11 @@ public final class Agent implements Host, Custody.Records {
     @Override
     public Custody.Records records() {
         return this;
+    }
+
+    @Override
+    public AccountingFiles accounting() {
+        return AccountingFiles.of(config.agent().accounting(), paths.state());
     }
 
     @Override
@@ -214,7 +220,7 @@ public final class Agent implements Host, Custody.Records {
     }
 
     private void apply() {
-        accounting.configure(config.agent().accounting(), paths.accountingFile());
+        accounting.configure(config.agent().accounting(), accounting());
         health.configure(config);
         Bytes reserve = config.rules().sharing().reservedMemory();
         Optional<Bytes> cap = reserve.count() == 0

@@ -40,14 +40,6 @@ record AgentPaths(Path workingFolder, Map<String, String> environment) {
         return ListeningSocket.bind(socket(), Self.UID == 0);
     }
 
-    /** Returns where accounting goes unless the site config says. */
-    Path accountingFile() {
-        Path usual = Self.UID == 0
-                ? Path.of("/var/log/jobfence")
-                : Path.of(System.getProperty("user.home"), ".local/state/jobfence");
-        return state().orElse(usual).resolve("accounting.jsonl");
-    }
-
     private Optional<Path> named(String variable) {
         return Optional.ofNullable(environment.get(variable))
                 .filter(value -> !value.isEmpty())

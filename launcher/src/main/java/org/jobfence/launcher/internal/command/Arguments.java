@@ -72,11 +72,12 @@ final class Arguments {
 
     /** Returns the means to act on the job that the first operand and {@code --user} name. */
     JobControl jobControl(Invocation call) throws FenceException, IOException {
-        return new JobControl(
-                call.host().enforcer(),
-                call.caller(),
-                jobId(),
-                call.caller().uid() == 0 ? value("--user", Users::uid) : ownUser(call));
+        return new JobControl(call.host().enforcer(), call.caller(), jobId(), owner(call));
+    }
+
+    /** Returns whom {@code --user} names. To an ordinary caller, every other user is -1. */
+    Optional<Integer> owner(Invocation call) throws FenceException {
+        return call.caller().uid() == 0 ? value("--user", Users::uid) : ownUser(call);
     }
 
     /** No look-up of a name that a user has chosen, since the agent would wait for the directory server. */

@@ -3,6 +3,7 @@ package org.jobfence.launcher.internal.command;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.protocol.RawText;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +52,11 @@ final class Parser {
                                         ? String.join(Arguments.BETWEEN_VALUES, repeated)
                                         : String.valueOf(value)));
             }
-            int operands = parsed.matchedPositionalValue(0, new String[0]).length;
+            String[] given = parsed.matchedPositionalValue(0, new String[0]);
+            if (!picocli.isStopAtPositional()) {
+                return amongOptions(options, given, arguments.subList(head.length, arguments.size()));
+            }
+            int operands = given.length;
             if (operands == 0 && arguments.size() > head.length) {
                 throw new FenceException("the options are over the limit of " + (MOST_PARSED - 1)
                         + " words. Several policies can go in one --policy.");
@@ -64,6 +69,18 @@ final class Parser {
         } catch (ParameterException mistake) {
             throw refusal(mistake);
         }
+    }
+
+    /** For a command whose options may follow its operands. */
+    private static Arguments amongOptions(Map<String, RawText> options, String[] operands, List<RawText> unparsed)
+            throws FenceException {
+        if (unparsed.stream().anyMatch(word -> word.bytes().startsWith("--"))) {
+            throw new FenceException("options must be among the first " + MOST_PARSED + " words. Put them first.");
+        }
+        return new Arguments(
+                options,
+                Stream.concat(Stream.of(operands).map(RawText::new), unparsed.stream())
+                        .toList());
     }
 
     private FenceException refusal(ParameterException mistake) {
