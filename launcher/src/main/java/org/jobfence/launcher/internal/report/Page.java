@@ -77,7 +77,7 @@ public final class Page {
                         job.id(),
                         job.exitCode().map(code -> code == 0 ? "good" : "bad").orElse("open"),
                         particulars.state(),
-                        job.text("message").orElse(""),
+                        particulars.message(),
                         Markup.join(particulars.warnings().stream()
                                 .map(warning -> Markup.of("<p class=\"warning\">Warning: %s</p>", warning))),
                         String.join(" ", particulars.advice()),
@@ -115,7 +115,7 @@ public final class Page {
                         : Markup.of("<span class=\"chip spare\" title=\"booked, but not run on\">%s</span>", cpu)));
         Bytes all = job.memoryByNode().values().stream().reduce(Bytes.ZERO, Bytes::plus);
         return Markup.of(
-                "<p>Ran on %s.</p>\n<table>%s\n%s</table>",
+                "<p>%s</p>\n<table>%s\n%s</table>",
                 particulars.placement(),
                 held.isEmpty() || held.size() > MOST_CHIPS
                         ? Markup.NONE

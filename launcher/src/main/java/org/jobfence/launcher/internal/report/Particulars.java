@@ -3,6 +3,7 @@ package org.jobfence.launcher.internal.report;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.commons.text.WordUtils;
 import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.request.Times;
@@ -14,7 +15,12 @@ record Particulars(Recap job, ZoneId zone) {
         return job.reason()
                 .map(reason ->
                         reason + job.exitCode().map(code -> ", status " + code).orElse(""))
-                .orElse("not ended");
+                .orElse("in progress");
+    }
+
+    /** It was written to follow "jobfence: ". */
+    String message() {
+        return WordUtils.capitalize(job.text("message").orElse(""), new char[0]);
     }
 
     /** Returns who ran what, and when. A report file knows less of that than the agent's record. */

@@ -10,6 +10,7 @@ import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.control.Mechanism;
+import org.jobfence.enforcer.internal.io.IoFigures;
 import org.jobfence.enforcer.internal.job.JobStatus;
 import org.jobfence.enforcer.internal.json.JsonObject;
 import org.jobfence.enforcer.internal.json.LimitsJson;
@@ -109,7 +110,10 @@ public final class ReportJson {
                 .put(
                         "usage",
                         usage(used).put("scratch_peak_bytes", entry.standing().scratchPeak()))
-                .put("io", io(entry))
+                .put(
+                        "io",
+                        IoReport.json(
+                                entry.standing().io().ratedSince(IoFigures.UNKNOWN, used.wallTime()), Optional.empty()))
                 .put(
                         "sampling_gap",
                         used.series().filter(series -> !series.start().isZero()).isPresent())

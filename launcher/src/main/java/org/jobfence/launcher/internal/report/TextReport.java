@@ -21,7 +21,7 @@ public final class TextReport {
     public static String of(Recap job, ZoneId zone, boolean unicode) {
         Particulars particulars = new Particulars(job, zone);
         List<String> lines = new ArrayList<>(List.of("Job " + job.id() + ": " + particulars.state()));
-        job.text("message").ifPresent(message -> addWrapped(lines, message));
+        addWrapped(lines, particulars.message());
         particulars.warnings().forEach(warning -> addWrapped(lines, "Warning: " + warning));
         lines.add("");
         Table table = particulars.facts().row("Placement", particulars.placement());
