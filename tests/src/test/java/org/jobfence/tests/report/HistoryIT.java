@@ -1,0 +1,111 @@
+package org.jobfence.tests.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.jobfence.tests.harness.Machine.HOST;
+
+import java.util.List;
+import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.Json;
+import org.jobfence.tests.harness.Machine;
+import org.jobfence.tests.harness.On;
+
+/** {@code history}. The old records have only the keys that it needs, and none that came with the series. */
+class HistoryIT {
+    private static final String RECORDS = """
+            # record ID UID REASON DAY HOURS CORE_EQUIVALENTS RESERVED_GIB PEAK_GIB [MORE KEYS]
+            record() {
+              printf '{"format": 1, "id": "%s", "uid": %s, "reason": "%s", "ended_at": "2020-03-%sT23:30:00Z", ' "${@:1:4}"
+              printf '"usage": {"wall_seconds": %s, "memory_peak_bytes": %s}, ' $(($5 * 3600)) $(($8 << 30))
+              printf '"charge": {"core_equivalents": %s}, "limits": {"memory_reserved_bytes": %s}%s}\\n' $6 $(($7 << 30)) "${9-}"
+            }
+            records=$JOBFENCE_STATE_DIR/accounting.jsonl
+            mkdir -p $JOBFENCE_STATE_DIR
+            """;
+
+    @On(HOST)
+    void jobsAreChosenAndAddedUpAndEachUserSeesOnlyTheirOwn(Machine machine) {
+        AgentRun run = AgentRun.on(machine, RECORDS + """
+                { record a 61001 exited 01 2 4 16 6; record b 61002 memory-limit 02 1 1.5 2 4; } >$records.2
+                { record c 61001 wall-time-limit 03 10 1 4 3; echo torn; record d 61001 exited 03 9 1 4 1 ', "inside": "c"'; } >$records.1
+                start_agent
+                $bob jobfence run --id e -- true
+                export TZ=UTC
+                jobfence history --json >all 2>warning
+                note table jobfence history --until 2020-03-02
+                note own $bob jobfence history --csv
+                note reasons jobfence history --csv --reason 'Memory_Limit, wall-time-limit'
+                note user jobfence history --totals --csv --user 61001 --since 2020-03-02
+                note zoned env TZ=Asia/Tokyo jobfence history --csv --user 61001 --until 2020-03-03
+                note recent $bob jobfence history --csv --since 1h
+                note none $alice jobfence history --since today --json
+                note spying $bob jobfence history --user 61001
+                note unreadable $bob jobfence history $records
+                note named jobfence history <(cat $records.2) --csv
+                note reason jobfence history --reason oom
+                stop_agent
+                note left env JOBFENCE_SOCKET= jobfence history --totals --user 61002
+                """);
+        Json all = run.result().json("all");
+        assertThat(all.root().at("/jobs").findValuesAsString("id")).containsExactly("a", "b", "c", "d", "e");
+        assertThat(all.whole("/totals/0/uid")).isEqualTo(61001);
+        assertThat(all.whole("/totals/0/jobs")).isEqualTo(3);
+        assertThat(all.number("/totals/0/core_equivalent_hours")).isEqualTo(2 * 4 + 10);
+        assertThat(all.number("/totals/0/wasted_gib_hours")).isEqualTo(2 * 10 + 10);
+        assertThat(all.isNull("/totals/0/cpu_hours")).isTrue();
+        assertThat(all.number("/totals/1/wasted_gib_hours")).isZero();
+        assertThat(run.file("warning")).contains("1 line could not be read", "line 2 of");
+        assertThat(run.output("table"))
+                .containsPattern("\na +61001 +2020-03-01 23:30:00 +exited +- +2 h +- +6 GiB +16 GiB +4 ")
+                .containsPattern("\n61002 +1 +1 +- +1.5 +0\n");
+        assertThat(ids(run, "own")).containsExactly("b", "e");
+        assertThat(ids(run, "reasons")).containsExactly("b", "c");
+        assertThat(run.output("user").lines())
+                .containsExactly(
+                        "user,uid,jobs,killed,cpu_hours,core_equivalent_hours,wasted_gib_hours",
+                        "61001,61001,2,1,,10.000000,10.000000");
+        assertThat(ids(run, "zoned")).containsExactly("a");
+        assertThat(ids(run, "recent")).containsExactly("e");
+        assertThat(Json.parse(run.output("none")).texts("/jobs")).isEmpty();
+        run.assertRefused("spying", "only its owner or root");
+        run.assertRefused("unreadable", "you may not read it");
+        assertThat(ids(run, "named")).containsExactly("a", "b");
+        run.assertRefused("reason", "write one of exited, ");
+        assertThat(run.output("left")).contains("no agent is in use").containsPattern("\n61002 +2 +1 ");
+    }
+
+    @On(HOST)
+    void agentReadsNoFasterThanTheReaderServesOthersMeanwhileAndLetsGoWhenItLeaves(Machine machine) {
+        AgentRun run = AgentRun.on(machine, RECORDS + """
+                record a 61001 exited 01 1 1 1 1 >one
+                head -n 30000 < <(yes "$(<one)") >$records.1
+                start_agent
+                held() { find /proc/$agent/fd -lname '*accounting.jsonl.1' -printf %f; }
+                position() { awk '/^pos/ { print $2 }' /proc/$agent/fdinfo/$(held); }
+                mkfifo pipe
+                exec 5<>pipe
+                $alice jobfence history --csv >pipe 5>&- &
+                slow=$!
+                read -r _ <&5
+                $bob jobfence run -- true
+                $alice jobfence history --csv | wc -l >lines
+                await eval '[[ $(held) =~ ^[0-9]+$ ]] && test -e /proc/$agent/fd/$(held)'
+                position >position
+                exec 5>&-
+                wait $slow || echo $? >slow
+                await eval '[[ ! $(held) ]]'
+                rm $records.1
+                """);
+        assertThat(run.file("lines")).isEqualTo("30001");
+        assertThat(Long.parseLong(run.file("position"))).isBetween(1L, 1_000_000L);
+        assertThat(run.file("slow")).isIn("141", "125");
+    }
+
+    private static List<String> ids(AgentRun run, String name) {
+        assertThat(run.output(name)).startsWith("id,user,");
+        return run.output(name)
+                .lines()
+                .skip(1)
+                .map(line -> line.substring(0, line.indexOf(',')))
+                .toList();
+    }
+}
