@@ -79,7 +79,7 @@ class HistoryIT {
                 record a 61001 exited 01 1 1 1 1 >one
                 head -n 30000 < <(yes "$(<one)") >$records.1
                 start_agent
-                held() { find /proc/$agent/fd -lname '*accounting.jsonl.1' -printf %f; }
+                held() { find /proc/$agent/fd -lname '*accounting.jsonl.1' -printf '%f\\n'; }
                 position() { awk '/^pos/ { print $2 }' /proc/$agent/fdinfo/$(held); }
                 mkfifo pipe
                 exec 5<>pipe
@@ -88,16 +88,27 @@ class HistoryIT {
                 read -r _ <&5
                 $bob jobfence run -- true
                 $alice jobfence history --csv | wc -l >lines
-                await eval '[[ $(held) =~ ^[0-9]+$ ]] && test -e /proc/$agent/fd/$(held)'
+                await eval '(($(held | wc -l) == 1))'
                 position >position
+                others=()
+                for _ in {2..64}; do
+                  $alice jobfence history --csv >pipe 5>&- &
+                  others+=($!)
+                done
+                await eval '(($(held | wc -l) == 64))'
+                note crowd $alice jobfence history
+                note other $bob jobfence history
                 exec 5>&-
                 wait $slow || echo $? >slow
+                wait "${others[@]}" || true
                 await eval '[[ ! $(held) ]]'
                 rm $records.1
                 """);
         assertThat(run.file("lines")).isEqualTo("30001");
         assertThat(Long.parseLong(run.file("position"))).isBetween(1L, 1_000_000L);
         assertThat(run.file("slow")).isIn("141", "125");
+        run.assertRefused("crowd", "you have 64 report and history commands");
+        run.assertSucceeded("other");
     }
 
     private static List<String> ids(AgentRun run, String name) {
