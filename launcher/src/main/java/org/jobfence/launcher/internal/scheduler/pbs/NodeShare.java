@@ -60,7 +60,9 @@ final class NodeShare {
     }
 
     Grant grant() throws FenceException {
-        Grant grant = Grant.NOTHING.withSlots(share.slots(), Wording.count(share.slots(), "slot") + " from " + TORQUE);
+        Grant grant = Grant.NOTHING
+                .withSlots(share.slots(), Wording.count(share.slots(), "slot") + " from " + TORQUE)
+                .phrased(new PbsPhrasing(resources).ofTorque(share));
         IdSet given = request.gpus() > 0 ? gpuFile() : IdSet.EMPTY;
         grant = grant.withGpus(
                 given.isEmpty() ? request.gpus() : given.size(), TORQUE + "'s gpus=" + request.gpus(), given);
