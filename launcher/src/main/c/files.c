@@ -2,6 +2,7 @@
 #include "front.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int prepared_stream = -1;
+int prepared_stream = -1, pinned_folder = -1;
 static char target[PATH_MAX], temporary[2 * PATH_MAX];
 
 /* A pipe, a device or a name such as /dev/stdout is written to, never replaced. */
@@ -22,7 +23,7 @@ static bool is_stream(const char *path) {
 
 /* Beside the file that the path leads to, so that a link to it stays a link. */
 static int create_temporary(const char *path, const char *suffix) {
-    if (!realpath(path, target)) snprintf(target, sizeof target, "%s", path);
+    if (pinned_folder < 0 && !realpath(path, target)) snprintf(target, sizeof target, "%s", path);
     snprintf(temporary, sizeof temporary, "%s%s", target, suffix);
     return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
@@ -49,6 +50,17 @@ int prepare_file(const char *path, const char *suffix) {
     if (file < 0) return errno;
     close(file);
     return unlink(temporary) ? errno : 0;
+}
+
+/* A job that is not trusted may put a link in place of the prepared file, or of a folder on the way to it. */
+void pin_prepared_file(void) {
+    if (!*target) return;
+    char *folder = strdup(target), *name = strdup(target);
+    if (!folder || !name) fail("cannot allocate memory");
+    pinned_folder = above_stdio(open(dirname(folder), O_PATH | O_DIRECTORY));
+    snprintf(target, sizeof target, "/proc/self/fd/%d/%s", pinned_folder, basename(name));
+    free(folder);
+    free(name);
 }
 
 int write_file(const char *path, const char *suffix, const void *data, size_t size) {

@@ -117,7 +117,8 @@ void pass_on_terminal_signal(int socket);
 void pass_on_keys(int socket);
 
 /* files.c */
-extern int prepared_stream;
+extern int prepared_stream, pinned_folder;
+void pin_prepared_file(void);
 int prepare_file(const char *path, const char *suffix);
 int write_file(const char *path, const char *suffix, const void *data, size_t size);
 #endif

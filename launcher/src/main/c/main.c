@@ -69,11 +69,14 @@ static void exit_as_told(struct frame *order) {
     end_as(code == REFUSAL ? EXIT_REFUSED : code, signal_number);
 }
 
+static bool has_printed;
+
 static void obey(int verb, struct frame *order) {
     if (verb != PRINT) give_back_terminal();
     if (verb == PRINT) {
         int stream = take_number(order) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
         if (stream == STDERR_FILENO) give_back_terminal();
+        has_printed |= stream == STDOUT_FILENO;
         errno = write_all(stream, order->data + order->at, order->size - order->at);
         if (errno && stream == STDOUT_FILENO) fail("cannot write to standard output");
     } else if (verb == PREPARE_FILE || verb == WRITE_FILE) {
@@ -87,6 +90,7 @@ static void obey(int verb, struct frame *order) {
         resolve(order, enforcer.socket);
     } else if (verb == ISOLATE && !job.pid) {
         job.sandboxed = take_number(order);
+        if (job.sandboxed) pin_prepared_file();
         job.isolation = *order;
         *order = (struct frame){0};
     } else if (verb == TERMINAL && !job.pid) {
@@ -96,7 +100,9 @@ static void obey(int verb, struct frame *order) {
     } else if (verb == RELEASE && job.pid && !job.released) {
         release_job(&job, take_number(order));
         /* When the job closes a pipe, its other end must see that. */
-        close_all_but((int[]){STDERR_FILENO, enforcer.socket, enforcer.output, signals, job.gate, prepared_stream}, 6);
+        int kept[] = {STDERR_FILENO, enforcer.socket, enforcer.output, signals,
+                      job.gate,      prepared_stream, pinned_folder};
+        close_all_but(kept, sizeof kept / sizeof *kept);
     } else if (verb == GO_PRIVATE && agent && !job.pid) {
         hang_up();
         agent = NULL;
@@ -112,10 +118,12 @@ static void obey(int verb, struct frame *order) {
 static void replace_enforcer(void) {
     static int restarts;
     give_back_terminal();
-    if (!job.released && (job.pid || !agent)) {
+    /* The next agent would print it all again. */
+    bool half_printed = has_printed && !terminal.was_asked_for;
+    if (!job.released && (job.pid || !agent || half_printed)) {
         kill_held_job();
-        if (terminal.was_asked_for)
-            warn("the enforcer was killed or crashed. Try again.");
+        if (terminal.was_asked_for || has_printed)
+            warn("the enforcer was stopped or has crashed. Try again.");
         else
             explain_lost_enforcer(&enforcer);
         hang_up();

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -44,6 +44,8 @@ void become_bubblewrap(struct frame *isolation, int gate, char **argv) {
 
 /* The sandbox is a session of its own, so it is we who stop and continue it for the caller's shell. */
 void signal_sandbox(const struct job *job, int number, bool whole_group) {
+    /* With no shell above us to continue the job, the kernel would ignore Ctrl-Z. */
+    if (number == SIGTSTP && getsid(0) == getpgrp()) return;
     number = number == SIGTSTP ? SIGSTOP : number;
     bool job_control = number == SIGSTOP || number == SIGCONT;
     send(job->gate, &(signed char){(signed char)(whole_group || job_control ? -number : number)}, 1,
@@ -68,6 +70,19 @@ void take_sandbox_ending(struct job *job) {
     }
 }
 
+/* The caller's come under a prefix, and jobfence's own override them. */
+static void unwrap_variables(void) {
+    static const char prefix[] = "JOBFENCE_INSIDE_";
+    char **given = environ;
+    environ = NULL;
+    for (char **each = given; *each; each++) {
+        if (!strncmp(*each, prefix, sizeof prefix - 1)) putenv(*each + sizeof prefix - 1);
+    }
+    for (char **each = given; *each; each++) {
+        if (strncmp(*each, prefix, sizeof prefix - 1)) putenv(*each);
+    }
+}
+
 static volatile int exec_errno;
 
 static pid_t start_job(char **argv) {
@@ -85,8 +100,7 @@ static pid_t start_job(char **argv) {
 }
 
 void become_sandbox_init(char **argv) {
-    /* The job has our uid, and must not reach our memory or the channel through /proc. */
-    prctl(PR_SET_DUMPABLE, 0);
+    unwrap_variables();
     fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
     sigset_t all = block_all_signals();
     pid_t job = start_job(argv);

@@ -133,9 +133,12 @@ class MountsIT {
         AgentRun run = AgentRun.on(machine, WITH_PROBE + """
                 start_agent
                 job dd --io-rate 2M -- dd if=/dev/zero of=/scratch/direct bs=64k count=64 oflag=direct status=none
-                rm /scratch/direct
+                mkdir -m 777 /scratch/real bound; mount --bind /scratch/real bound; trap 'end_script; umount bound' EXIT
+                job boxed --sandbox --write-limit bound=1M -- sh -c 'head -c 2M /dev/zero >bound/file; sleep 100'
+                rm -r /scratch/direct /scratch/real/file
                 """);
 
+        run.assertEnded("boxed", 153, "disk-limit");
         Json dd = run.assertEnded("dd", 0, "exited");
         assertMoved(dd, "/scratch", 0, 4 * MIB);
         assertThat(dd.text("/enforced_by/io_bytes_per_second")).isEqualTo("cgroup-v1");

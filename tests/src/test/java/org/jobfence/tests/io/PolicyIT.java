@@ -152,4 +152,26 @@ class PolicyIT {
         assertThat(run.events("rule-broken")).singleElement().asString().contains("id=\"loud\"");
         assertThat(!action.equals("suspend") || run.status("still") == 0).isTrue();
     }
+
+    @On(HOST)
+    void aRulesSuspensionStopsInnerClocksAndDoesNotLiftAnothers(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                cpu=$(grep -oP 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status)
+                hold b "$alice" --mem 40M --cpus $cpu --policy MEM:BLOCKEDWORKLOADONLY:SUSPEND
+                tell b 'jobfence run --id inner -- hog 60 sh -c "touch over; exec sleep 100" &'
+                await test -e over
+                submit waiting "$bob" --cpus $cpu --wait
+                await in_state b suspended
+                note inner in_state inner suspended
+                jobfence suspend b
+                jobfence kill waiting; collect waiting
+                sleep 2
+                note stays in_state b suspended
+                jobfence resume b
+                finish b
+                """);
+
+        run.assertSucceeded("inner", "stays", "b");
+    }
 }

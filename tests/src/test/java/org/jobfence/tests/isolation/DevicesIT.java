@@ -57,7 +57,9 @@ class DevicesIT {
         Json report = run.result().json("b-report.json");
         assertThat(report.integers("/limits/gpu_ids")).containsExactly(1);
         assertThat(report.text("/enforced_by/gpus")).isEqualTo(machine.enforcement());
-        assertThat(run.output("huge")).startsWith("2 pages, then Cannot allocate memory");
+        assertThat(run.output("huge"))
+                .startsWith("2 pages, then Cannot allocate memory")
+                .contains("refused huge pages at its limit of 5 MiB");
         assertThat(run.result().json("huge-report.json").text("/enforced_by/hugepages_bytes"))
                 .isEqualTo(machine.enforcement());
     }

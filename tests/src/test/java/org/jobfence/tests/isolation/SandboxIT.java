@@ -149,6 +149,26 @@ class SandboxIT {
         assertThat(result.has("warned")).isTrue();
     }
 
+    @On({HOST, HOST_USER})
+    void nothingOutsideActsForTheJob(Machine machine) {
+        Result result = machine.run("""
+                mkdir job job/out outside; echo precious | tee outside/{a,b}.json >/dev/null; cd job
+                jobfence run --sandbox --report a.json -- ln -sf ../outside/a.json a.json
+                jobfence run --sandbox --report out/b.json -- sh -c 'mv out moved; ln -s ../outside out'
+                jobfence run --sandbox --env LD_DEBUG=libs --env LD_DEBUG_OUTPUT=$PWD/../outside/loader -- /bin/true || true
+                jobfence run --sandbox --write-limit 8M --report ../report.json -- \\
+                  sh -c 'for part in $(seq 40); do (head -c 1M /dev/zero >$part &); sleep 0.05; done; touch finished' || true
+                ls finished >../late 2>/dev/null || true
+                cd ..; ls outside >names; cat outside/*.json >kept; cp job/a.json a-report.json; cp job/moved/b.json b-report.json
+                """);
+
+        assertThat(result.file("names")).isEqualTo("a.json\nb.json");
+        assertThat(result.file("kept")).isEqualTo("precious\nprecious");
+        assertThat(result.json("b-report.json").text("/reason")).isEqualTo("exited");
+        assertThat(result.report().text("/reason")).isEqualTo("disk-limit");
+        assertThat(result.file("late")).isEmpty();
+    }
+
     @On(HOST)
     void withoutIsolationNothingRuns(Machine machine) {
         String configure =

@@ -128,7 +128,7 @@ class TopIT {
                 .forEach((end, status) -> assertThat(run.file(end + ".screen"))
                         .contains("status=" + status)
                         .doesNotContain("q quit"));
-        assertThat(run.file("enforcer.screen")).contains("the enforcer was killed or crashed");
+        assertThat(run.file("enforcer.screen")).contains("the enforcer was stopped or has crashed");
     }
 
     @On({HOST, HOST_USER})

@@ -9,13 +9,16 @@ import org.jobfence.tests.harness.On;
 
 /** Debian's Slurm on two nodes, with the shipped config. */
 class SlurmIT {
+    /** Neither node's agent knows a GPU, so none is fenced; a private enforcer only explains what Slurm has granted. */
+    private static final String GPUS = """
+            touch gpu0 gpu1; echo "Name=gpu File=$PWD/gpu[0-1]" >/etc/slurm/gres.conf
+            printf '%s\\n' '[gpus]' 'devices = ["full", "zero"]' >gpus.toml
+            """;
+
     @On(HOST)
     void ordinaryUsersJobsAreFencedAndTheReasonShowsInSlurm(Machine machine) {
-        ClusterRun run = ClusterRun.on(machine, """
+        ClusterRun run = ClusterRun.on(machine, GPUS + """
                 printf '%s\\n' '[caps]' 'mem = "1G"' '[defaults]' 'scratch = "10M"' >/etc/jobfence/jobfence.toml
-                # Neither node knows a GPU, so none is fenced; a private enforcer only explains what Slurm has granted.
-                touch gpu0 gpu1; echo "Name=gpu File=$PWD/gpu[0-1]" >/etc/slurm/gres.conf
-                printf '%s\\n' '[gpus]' 'devices = ["full", "zero"]' >gpus.toml
                 node_settings=Gres=gpu:2 start_slurm GresTypes=gpu
                 submit() { as_alice sbatch --parsable -o $1.out "${@:2}" >$1.job; }
                 idle() { [[ ! $(squeue --noheader) ]]; }

@@ -21,8 +21,12 @@ public final class DevicesV1 {
         this.access = access;
     }
 
+    static boolean allowsByDefault(CgroupDir dir) {
+        return KernelFiles.lines(dir.file(LIST)).equals(EVERYTHING);
+    }
+
     public void apply() throws IOException {
-        if (access.allowed().isEmpty() && KernelFiles.lines(dir.file(LIST)).equals(EVERYTHING)) {
+        if (access.allowed().isEmpty() && allowsByDefault(dir)) {
             for (DeviceRule device : access.hidden()) {
                 dir.write(DENY, device);
             }

@@ -40,13 +40,16 @@ public final class Restrictions {
                 .reduce(dir, (inner, outer) -> outer);
     }
 
-    /** Tells whether a process is in a scheduler's cgroup that has device rules, as far as we may see those. */
-    public static boolean schedulerLimitsDevices(int pid) {
+    /** Returns the cgroups around a process that have device rules, as far as those show; fences are left out. */
+    public static List<CgroupDir> limitingDevices(int pid) {
         Mounts.Position position = Mounts.read().locate(pid);
         return Optional.ofNullable(position.v1().get(Controller.DEVICES)).or(position::v2).stream()
                 .flatMap(own -> own.lineage().stream())
-                .anyMatch(outer -> outer.isSchedulers()
-                        && (!outer.isV2() || DeviceRules.areOn(outer.path()).orElse(false)));
+                .filter(outer -> !outer.isFence())
+                .filter(outer -> outer.isV2()
+                        ? DeviceRules.areOn(outer.path()).orElse(false)
+                        : outer.isSchedulers() || !DevicesV1.allowsByDefault(outer))
+                .toList();
     }
 
     /** Describes what a job would escape by going from a cgroup to one below {@code destination}. */

@@ -94,14 +94,27 @@ public final class IoMeter {
     private Flow flow(long place, Traffic traffic) {
         int number = (int) (place >>> Integer.SIZE);
         String device = (number >>> 20) + ":" + (number & 0xfffff);
-        return mounts.computeIfAbsent(
-                        place,
-                        unknown -> Stream.concat(
-                                        Stream.of(main.pid(), Self.PROCESS.pid()),
-                                        pids.stream().limit(VIEWS_TRIED))
-                                .flatMap(pid -> MountTable.of(pid).find((int) place, device).stream())
-                                .findFirst())
+        return mounts.computeIfAbsent(place, unknown -> mountOf((int) place, device))
                 .map(mount -> Flow.of(mount.point(), mount.type(), device, traffic))
                 .orElse(Flow.of(place == 0 ? "other mounts" : "device " + device, "unknown", device, traffic));
+    }
+
+    /** A mount of the job's own goes by the name that limits use: that of the mount outside which holds the same path. */
+    private Optional<MountTable.Mount> mountOf(int id, String device) {
+        MountTable outside = MountTable.of(main.pid());
+        Optional<MountTable.Mount> known = outside.withId(id, device)
+                .or(() -> MountTable.of(Self.PROCESS.pid()).withId(id, device));
+        if (known.isPresent()) {
+            return known;
+        }
+        Optional<MountTable.Mount> own = pids.stream()
+                .limit(VIEWS_TRIED)
+                .flatMap(pid -> MountTable.of(pid).withId(id, device).stream())
+                .findFirst();
+        return own.flatMap(mount -> outside.holding(mount.point()))
+                .filter(mount -> mount.device().equals(device))
+                .or(() -> outside.anyOf(device))
+                .or(() -> MountTable.of(Self.PROCESS.pid()).anyOf(device))
+                .or(() -> own);
     }
 }

@@ -34,10 +34,16 @@ public record MountTable(List<Mount> mounts) {
                 .reduce((earlier, later) -> later.point.length() >= earlier.point.length() ? later : earlier);
     }
 
-    /** Returns the mount with this id, or for one in a namespace of the job's own, another of the same file system. */
-    Optional<Mount> find(int id, String device) {
+    Optional<Mount> withId(int id, String device) {
+        return mounts.stream()
+                .filter(mount -> mount.id == id && mount.device.equals(device))
+                .findFirst();
+    }
+
+    /** Returns the file system's mount with the shortest name. */
+    Optional<Mount> anyOf(String device) {
         return mounts.stream()
                 .filter(mount -> mount.device.equals(device))
-                .min(Comparator.comparingInt(mount -> mount.id == id ? -1 : mount.point.length()));
+                .min(Comparator.comparingInt(mount -> mount.point.length()));
     }
 }

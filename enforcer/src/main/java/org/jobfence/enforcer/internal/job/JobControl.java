@@ -65,10 +65,7 @@ public final class JobControl {
                         + " cannot suspend itself, since this command would freeze with it. Suspend it from outside.");
             }
             for (Entry member : Bookings.family(job, entries)) {
-                lock.put(
-                        member.start().isEmpty()
-                                ? member
-                                : member.withPauses(member.pauses().begun(Moment.now(), caller.uid() == 0)));
+                lock.put(Suspension.begun(member, caller.uid() == 0));
             }
             // Under the lock, so that no enforcer inside the job is frozen while it holds it.
             freezer = new Fence(job).freezer;
@@ -105,7 +102,7 @@ public final class JobControl {
             }
             for (Entry member : family) {
                 if (member.pauses().since().isPresent()) {
-                    lock.put(member.withPauses(member.pauses().ended(Moment.now())));
+                    lock.put(Suspension.ended(member));
                     new Fence(member).freezer.thaw();
                 }
             }

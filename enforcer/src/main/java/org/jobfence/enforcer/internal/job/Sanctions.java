@@ -1,9 +1,12 @@
 package org.jobfence.enforcer.internal.job;
 
+import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
-import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.ledger.Entry;
+import org.jobfence.enforcer.internal.ledger.Ledger;
+import org.jobfence.enforcer.internal.plan.Bookings;
 import org.jobfence.enforcer.internal.policy.Measure;
 import org.jobfence.enforcer.internal.policy.Rule;
 import org.jobfence.enforcer.internal.policy.Violation;
@@ -53,16 +56,30 @@ final class Sanctions {
                             : (byRoot ? "an administrator runs" : "you run") + " jobfence resume "
                                     + job.entry().key().id())
                     + ".");
-            job.amend(entry -> entry.withPauses(entry.pauses().begun(Moment.now(), byRoot))
+            job.amend(entry -> Suspension.begun(entry, byRoot)
                     .withStanding(entry.standing().withHold(Optional.of(violation))));
+            jobsInside()
+                    .forEach(inner -> job.enforcer().ledger().amend(inner, latest -> Suspension.begun(latest, byRoot)));
             job.freeze();
         }
     }
 
     void release(String why) {
-        job.amend(entry -> entry.withPauses(entry.pauses().ended(Moment.now()))
-                .withStanding(entry.standing().withHold(Optional.empty())));
+        job.amend(Suspension::ended);
+        for (Entry inner : jobsInside()) {
+            new Fence(job.enforcer().ledger().amend(inner, Suspension::ended)).freezer.thaw();
+        }
         job.fence().freezer.thaw();
         listener.warn("job " + job.entry().key().id() + " goes on: " + why + ".");
+    }
+
+    /** They freeze with it, so their clocks must stand still too. */
+    private List<Entry> jobsInside() {
+        try (Ledger.Lock lock = job.enforcer().ledger().lock()) {
+            List<Entry> family = Bookings.family(job.entry(), lock.entries());
+            return family.subList(1, family.size());
+        } catch (IOException noLedger) {
+            return List.of();
+        }
     }
 }

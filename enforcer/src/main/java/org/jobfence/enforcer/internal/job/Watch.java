@@ -8,6 +8,7 @@ import java.util.Set;
 import org.jobfence.enforcer.OomPolicy;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.HugePages;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.Moment;
@@ -296,6 +297,7 @@ public final class Watch {
                 firstOomKill,
                 judge.kills(),
                 entry.limits().has(Resource.PROCESSES) ? job.fence().pids.refusedForks() : 0,
+                job.fence().hugePages().map(HugePages::refusals).orElse(0L),
                 leftovers,
                 left,
                 breach,

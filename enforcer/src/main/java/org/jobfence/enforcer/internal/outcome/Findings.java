@@ -19,6 +19,7 @@ public record Findings(
         Optional<Cause> firstOomKill,
         long oomKills,
         long refusedForks,
+        long refusedHugePages,
         int leftovers,
         Set<Integer> survivors,
         Optional<String> breach,

@@ -142,6 +142,7 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
         findings.breach().ifPresent(warnings::add);
         survivorWarning().ifPresent(warnings::add);
         scratchWarning().ifPresent(warnings::add);
+        hugePageWarning().ifPresent(warnings::add);
         return warnings;
     }
 
@@ -158,6 +159,16 @@ public record Verdict(Entry entry, Coverage coverage, Ending ending, Figures fig
                 .mapToLong(node -> perNode.getOrDefault(node.id(), Bytes.ZERO).count())
                 .sum();
         return OptionalDouble.of((double) local / (double) all);
+    }
+
+    /** Many programs go on with ordinary pages, so this is no reason for the job's end. */
+    public Optional<String> hugePageWarning() {
+        return entry.limits()
+                .get(Resource.HUGE_PAGES)
+                .filter(limit -> findings.refusedHugePages() > 0)
+                .map(limit -> "job " + entry.key().id() + " was refused huge pages at its limit of " + limit
+                        + ", which came from "
+                        + entry.limits().origin(Resource.HUGE_PAGES).orElse("") + ".");
     }
 
     public Optional<String> scratchWarning() {

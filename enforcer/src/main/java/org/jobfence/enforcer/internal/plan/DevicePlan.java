@@ -1,6 +1,7 @@
 package org.jobfence.enforcer.internal.plan;
 
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -10,12 +11,14 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.cgroup.CgroupDir;
 import org.jobfence.enforcer.internal.cgroup.Restrictions;
 import org.jobfence.enforcer.internal.control.Mechanism;
 import org.jobfence.enforcer.internal.device.AllowList;
 import org.jobfence.enforcer.internal.device.DeviceAccess;
 import org.jobfence.enforcer.internal.device.DeviceRule;
 import org.jobfence.enforcer.internal.device.Gpus;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.ledger.Coverage;
 import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.numa.IdSet;
@@ -50,10 +53,12 @@ public record DevicePlan(
                             List.of());
         }
         Gpus gpus = machine.gpus(request.rules());
+        List<CgroupDir> around = gpus.all().isEmpty()
+                ? List.of()
+                : Restrictions.limitingDevices(request.caller().process().pid());
         // Its numbers may differ from ours, and two fences around different GPUs would leave none.
         boolean bySchedulerAlready = request.labels().containsKey(Holder.SCHEDULER)
-                && Restrictions.schedulerLimitsDevices(
-                        request.caller().process().pid());
+                && around.stream().anyMatch(CgroupDir::isSchedulers);
         // CUDA numbers the GPUs that it can open, so hiding some would spoil the scheduler's own variable.
         boolean cannotBeTold = request.labels().containsKey(Holder.TAKES_NO_VARIABLES)
                 && !own.get().isEmpty();
@@ -74,10 +79,27 @@ public record DevicePlan(
                         : Optional.of(IdSet.of(own.get().toList().stream()
                                 .map(visible::indexOf)
                                 .toList())),
-                cannotBeTold && !bySchedulerAlready && !own.get().equals(gpus.ids())
-                        ? List.of("the other GPUs are not hidden, since a prolog cannot set the job's " + VISIBLE_GPUS
-                                + ". An administrator can make jobfence the job starter.")
-                        : List.of());
+                bySchedulerAlready || own.get().isEmpty()
+                        ? List.of()
+                        : gaps(cannotBeTold && !own.get().equals(gpus.ids()), around));
+    }
+
+    private static List<String> gaps(boolean staysOpen, List<CgroupDir> aroundCaller) {
+        List<String> gaps = new ArrayList<>();
+        if (staysOpen) {
+            gaps.add("the other GPUs are not hidden, since a prolog cannot set the job's " + VISIBLE_GPUS
+                    + ". An administrator can make jobfence the job starter.");
+        }
+        // We know what such rules hide only where they hold for us too.
+        List<CgroupDir> ours = aroundCaller.isEmpty() ? List.of() : Restrictions.limitingDevices(Self.PROCESS.pid());
+        aroundCaller.stream()
+                .filter(dir -> !ours.contains(dir))
+                .findFirst()
+                .ifPresent(
+                        dir -> gaps.add(
+                                "the device rules of " + dir
+                                        + " may hide the GPUs that were booked for the job. If they do, set JOBFENCE_SOCKET empty, and jobfence chooses among the others."));
+        return gaps;
     }
 
     /** Adds how the devices are held: by a cgroup of this version, or by nothing for this reason. */

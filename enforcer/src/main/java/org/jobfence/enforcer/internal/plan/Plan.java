@@ -72,6 +72,10 @@ public record Plan(Limits limits, Site site, Placement placement, Coverage cover
         return new Plan(limits, site, placement, held, devices);
     }
 
+    Plan withGap(String gap) {
+        return new Plan(limits, site, placement, coverage.withGap(gap), devices);
+    }
+
     Plan withGap(Resource<?> resource, String gap) {
         return new Plan(limits, site, placement, coverage.without(resource, gap), devices);
     }

@@ -8,6 +8,7 @@ import org.jobfence.enforcer.CpuQuota;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.cgroup.Site;
+import org.jobfence.enforcer.internal.ledger.Holder;
 import org.jobfence.numa.IdSet;
 import org.jobfence.numa.internal.Fit;
 import org.jobfence.numa.internal.Placement;
@@ -66,6 +67,11 @@ public record Squeeze(Limits limits, Fit fit, Map<Resource<?>, String> gaps) {
 
     public Plan plan(Request request, Site site, Placement placement, Machine machine) {
         Plan plan = Plan.of(limits, site, placement, DevicePlan.of(request, limits, machine));
+        if (request.labels().containsKey(Holder.ISOLATION)
+                && limits.has(Resource.MEMORY)
+                && !plan.coverage().overall().isCgroup()) {
+            plan = plan.withGap("without a cgroup, the job's /tmp and /dev/shm do not count against its memory limit.");
+        }
         for (Map.Entry<Resource<?>, String> gap : gaps.entrySet()) {
             plan = plan.withGap(gap.getKey(), gap.getValue());
         }

@@ -16,6 +16,7 @@ import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.enforcer.internal.kernel.Signal;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.outcome.Ending;
+import org.jobfence.enforcer.internal.plan.DevicePlan;
 import org.jobfence.enforcer.internal.plan.JobVariables;
 import org.jobfence.enforcer.internal.polling.Member;
 import org.jobfence.enforcer.internal.polling.ProcessTree;
@@ -70,11 +71,17 @@ final class AttachCommand implements Command {
             throw new FenceException("there is no command after --. See jobfence attach --help.");
         }
         Entry job = control.running();
+        if (job.holder().isolation().isPresent()) {
+            call.front()
+                    .warn("the command joins the job's limits, but not its "
+                            + (job.holder().helpers() > 0 ? "sandbox." : "private /tmp."));
+        }
         polled = job.layout().dirs().isEmpty();
         Map<String, String> variables = new HashMap<>(job.start().orElseThrow().variables());
         variables
                 .keySet()
                 .removeIf(name -> !name.equals(JobVariables.JOB_ID)
+                        && !name.equals(DevicePlan.VISIBLE_GPUS)
                         && call.hello().variable(name).isPresent());
         call.front()
                 .hold(

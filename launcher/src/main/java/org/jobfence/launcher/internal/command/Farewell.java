@@ -53,6 +53,7 @@ record Farewell(
         }
         verdict.survivorWarning().ifPresent(front::warn);
         verdict.scratchWarning().ifPresent(front::warn);
+        verdict.hugePageWarning().ifPresent(front::warn);
         if (summaryWanted || !WITHOUT_SUMMARY.contains(verdict.reason())) {
             front.tell(Summary.lines(verdict, config, machine));
         }

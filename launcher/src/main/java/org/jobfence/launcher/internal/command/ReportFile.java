@@ -20,7 +20,7 @@ final class ReportFile {
     private final Front front;
     private final RawText path;
     private final String temporarySuffix;
-    private final Optional<Path> ourView;
+    private Optional<Path> ourView;
     private final String remedy;
     private @Nullable Step afterPreparing;
 
@@ -63,6 +63,11 @@ final class ReportFile {
             throw new FenceException(failure.get() + " " + remedy);
         }
         next.run();
+    }
+
+    /** Only the front holds on to the file's folder, in which a sandboxed job could leave a link to anywhere. */
+    void leaveToFront() {
+        ourView = Optional.empty();
     }
 
     void write(String text) {

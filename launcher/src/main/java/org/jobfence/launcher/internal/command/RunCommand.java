@@ -66,6 +66,9 @@ final class RunCommand implements Command {
     public void start() throws FenceException, IOException {
         Optional<RawText> reportPath = arguments.value("--report");
         report = reportPath.isPresent() ? Optional.of(new ReportFile(call, reportPath.get())) : Optional.empty();
+        if (arguments.has(Sandboxing.OPTION)) {
+            report.ifPresent(ReportFile::leaveToFront);
+        }
         Enforcer enforcer = call.host().enforcer();
         if (call.hello().resumed()) {
             resume(enforcer);

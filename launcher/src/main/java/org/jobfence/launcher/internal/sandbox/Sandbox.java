@@ -32,6 +32,8 @@ public record Sandbox(
         boolean network,
         List<RawText> deviceMounts) {
     private static final List<Path> USUAL_PLACES = List.of(Path.of("/usr/bin/bwrap"), Path.of("/usr/local/bin/bwrap"));
+    // bubblewrap runs outside, where a variable such as LD_LIBRARY_PATH must not reach it. Process 1 takes this off.
+    private static final String WRAPPED = "JOBFENCE_INSIDE_";
     private static final String INIT_INSIDE = "/dev/jobfence-init";
     // In the caller's session it could signal the caller's whole process group.
     private static final List<String> APART = List.of("--unshare-all", "--new-session", "--cap-drop", "ALL");
@@ -88,7 +90,12 @@ public record Sandbox(
         words.forEach(word -> argv.add(new RawText(word)));
         argv.addAll(command);
         // bubblewrap alone would let in the host's later mounts, and writable.
-        front.sandbox(new View(Optional.empty(), false, deviceMounts, Map.of()), environment, CallFilter.program());
+        front.sandbox(
+                new View(Optional.empty(), false, deviceMounts, Map.of()),
+                environment.stream()
+                        .map(variable -> new RawText(WRAPPED + variable.bytes()))
+                        .toList(),
+                CallFilter.program());
         return Program.of(argv);
     }
 

@@ -29,6 +29,19 @@ class GpuGrantsTest {
     }
 
     @Test
+    void slurmsVariablesStandInForAShareOfAGpuOrAMissingListing() throws Exception {
+        scene.set("SLURM_JOB_ID=7", "SLURM_CPUS_ON_NODE=1", "CUDA_VISIBLE_DEVICES=3");
+        assertThat(scene.described()).isEqualTo("cores=1");
+        assertThat(scene.set("SLURM_JOB_GPUS=2").described()).isEqualTo("cores=1 gpus=1 ids=2");
+        scene.set("SLURM_JOB_GPUS=").has("scontrol", "JobId=7 JobName=x\n   TresPerNode=gres:shard:2\n");
+        assertThat(scene.described()).isEqualTo("cores=1 gpus=1 ids=3");
+        assertThat(scene.set("CUDA_VISIBLE_DEVICES=").grant().warnings())
+                .singleElement()
+                .asString()
+                .contains("names no GPU");
+    }
+
+    @Test
     void lsfCountsByHostOrByTask() throws Exception {
         assertThat(lsf("-n 4 -gpu -")).isEqualTo("cores=4 gpus=1");
         assertThat(lsf("-n 4 -gpu 'mode=shared: NUM = 2'")).isEqualTo("cores=4 gpus=2");

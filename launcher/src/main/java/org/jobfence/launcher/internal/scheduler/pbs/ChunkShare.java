@@ -98,7 +98,8 @@ record ChunkShare(Scene scene, ResourceList resources) {
                 .sum();
         Grant grant = Grant.NOTHING
                 .withSlots(cpus, PBS + "'s ncpus=" + cpus + where)
-                .withGpus(gpus, PBS + "'s ngpus=" + gpus + where, IdSet.EMPTY).phrased(new PbsPhrasing(resources).ofOpenPbs(here, all, share));
+                .withGpus(gpus, PBS + "'s ngpus=" + gpus + where, IdSet.EMPTY)
+                .phrased(new PbsPhrasing(resources).ofOpenPbs(here, all, share));
         Optional<PbsMemory> memory = amount("mem", Chunk::memory, here, all, share, where);
         Optional<PbsMemory> virtual = amount("vmem", Chunk::virtualMemory, here, all, share, where);
         return resources.addTimes(PbsMemory.addTo(grant, memory, virtual), PBS);

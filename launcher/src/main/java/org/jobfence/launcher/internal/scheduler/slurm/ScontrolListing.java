@@ -18,6 +18,7 @@ import org.jobfence.numa.IdSet;
 
 /** The output of {@code scontrol show job}. A job's name or comment can imitate a line of it, so the least value counts. */
 record ScontrolListing(String text) {
+    private static final Pattern GPU_REQUEST = Pattern.compile("(?i)gres[/:=](?:gpu|shard|mps)");
     private static final Pattern GPUS = Pattern.compile("(?:^|,)gpu[^(,]*+\\(IDX:([0-9][0-9,-]{0,200})\\)");
 
     /** Returns nothing if the text does not list the job. */
@@ -66,7 +67,7 @@ record ScontrolListing(String text) {
     }
 
     boolean mentionsGpus() {
-        return text.contains("gres/gpu") || text.contains("gres:gpu") || text.contains("GRES=gpu");
+        return GPU_REQUEST.matcher(text).find();
     }
 
     /** Reads {@code Nodes=n[1-2] CPU_IDs=0-1 Mem=100 GRES=gpu:a100:2(IDX:0,3)}, which only --details shows. */

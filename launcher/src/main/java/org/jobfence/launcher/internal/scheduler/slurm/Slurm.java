@@ -3,10 +3,12 @@ package org.jobfence.launcher.internal.scheduler.slurm;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jobfence.enforcer.CpuQuota;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
+import org.jobfence.enforcer.internal.plan.DevicePlan;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.launcher.internal.config.SchedulerConfig;
 import org.jobfence.launcher.internal.request.Sizes;
@@ -68,7 +70,7 @@ public final class Slurm implements Scheduler {
                 .phrased(SlurmPhrasing.of(scene, listing, cpus));
         if (listing.isEmpty()) {
             return scene.call().role() == Scene.Role.START || job.part() == Ticket.Part.TASK_SCRIPT
-                    ? fromVariables(scene, grant, cpus)
+                    ? withGpus(scene, fromVariables(scene, grant, cpus), IdSet.EMPTY, false)
                     : grant.lacking(reply.problemOr("scontrol does not know job " + job.id()));
         }
         grant = withMemory(
@@ -77,12 +79,8 @@ public final class Slurm implements Scheduler {
                 true,
                 cpus);
         if (listing.get().mentionsGpus()) {
-            IdSet gpus = new ScontrolListing(
-                            scene.command("scontrol", "--details", "show", "job", part.orElse(job.address()))
-                                    .text()
-                                    .orElse(""))
-                    .gpusOn(host(scene));
-            grant = grant.withGpus(gpus.size(), Wording.count(gpus.size(), "GPU") + " from Slurm", gpus);
+            Reply details = scene.command("scontrol", "--details", "show", "job", part.orElse(job.address()));
+            grant = withGpus(scene, grant, new ScontrolListing(details.text().orElse("")).gpusOn(host(scene)), true);
         }
         Duration limit = listing.get().timeLimit().orElse(Duration.ZERO);
         return grant.withTime(
@@ -166,6 +164,26 @@ public final class Slurm implements Scheduler {
                 new Cursor("SLURM_JOB_NODELIST", nodes.get()), new Cursor("SLURM_JOB_CPUS_PER_NODE", counts.get()));
         return hosts.shareOf(host(scene), scene.number("SLURM_NODEID").orElse(0))
                 .slots();
+    }
+
+    /**
+     * The variables stand in where the listing names no GPU, as for a share of one.
+     *
+     * @param asked whether the job is known to have asked for some, so that CUDA's variable is Slurm's and not the submitter's
+     */
+    private static Grant withGpus(Scene scene, Grant grant, IdSet listed, boolean asked) {
+        IdSet gpus = Stream.of(
+                        listed,
+                        scene.gpusIn("SLURM_JOB_GPUS"),
+                        scene.gpusIn("SLURM_STEP_GPUS"),
+                        asked ? scene.gpusIn(DevicePlan.VISIBLE_GPUS) : IdSet.EMPTY)
+                .filter(ids -> !ids.isEmpty())
+                .findFirst()
+                .orElse(IdSet.EMPTY);
+        return asked && gpus.isEmpty()
+                ? grant.warning(
+                        "Slurm names no GPU of the job on this node, so it is treated as a job that asks for none.")
+                : grant.withGpus(gpus.size(), Wording.count(gpus.size(), "GPU") + " from Slurm", gpus);
     }
 
     private static HostName host(Scene scene) {
