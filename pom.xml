@@ -6,6 +6,15 @@
   <version>0.1.0</version>
   <packaging>pom</packaging>
   <description>Fences a job's memory, cores and time, and says why it ended.</description>
+  <organization>
+    <name>the jobfence authors</name>
+  </organization>
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
 
   <modules>
     <module>numa</module>
@@ -17,6 +26,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- When the libraries get their Javadoc and sources: for "mvn install", but not for a plain "mvn package". -->
+    <javadoc.phase>verify</javadoc.phase>
   </properties>
 
   <dependencyManagement>
@@ -58,6 +69,20 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../docs/legal</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+          <include>NOTICE</include>
+          <include>third-party.md</include>
+        </includes>
+      </resource>
+    </resources>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -75,6 +100,44 @@
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.4.0</version>
+          <executions>
+            <execution>
+              <phase>${javadoc.phase}</phase>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+            <!-- Each summary says what is returned, so tags that would repeat it are not asked for. -->
+            <doclint>all,-missing</doclint>
+            <failOnWarnings>true</failOnWarnings>
+            <quiet>true</quiet>
+            <notimestamp>true</notimestamp>
+            <detectOfflineLinks>false</detectOfflineLinks>
+            <bottom>Copyright the jobfence authors. Licensed under the Apache License, Version 2.0.</bottom>
+            <additionalOptions>--legal-notices "${project.basedir}/../docs/legal"</additionalOptions>
+            <additionalJOptions>
+              <option>-J-XX:TieredStopAtLevel=1</option>
+            </additionalJOptions>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>${javadoc.phase}</phase>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
@@ -131,6 +194,13 @@
   </build>
 
   <profiles>
+    <!-- All that is published. The launcher's part makes the packages. -->
+    <profile>
+      <id>dist</id>
+      <properties>
+        <javadoc.phase>package</javadoc.phase>
+      </properties>
+    </profile>
     <!-- Formatter, linter and type checks. A profile, so that a first run downloads none of them. -->
     <profile>
       <id>checks</id>

@@ -9,6 +9,12 @@
   <artifactId>jobfence-tests</artifactId>
   <description>The built command, tested from outside on real kernels.</description>
 
+  <properties>
+    <!-- They need root and boot guests, which "mvn install" must not. tests/run asks for them, and so does naming one. -->
+    <skipITs>true</skipITs>
+    <maven.install.skip>true</maven.install.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.networknt</groupId>
@@ -25,6 +31,12 @@
   </dependencies>
 
   <build>
+    <!-- No licence files, and so no jar. -->
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -62,4 +74,18 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>named-tests</id>
+      <activation>
+        <property>
+          <name>it.test</name>
+        </property>
+      </activation>
+      <properties>
+        <skipITs>false</skipITs>
+      </properties>
+    </profile>
+  </profiles>
 </project>

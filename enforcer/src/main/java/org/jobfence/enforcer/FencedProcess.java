@@ -18,8 +18,8 @@ import org.jobfence.enforcer.internal.job.EmbeddedJob;
  * fence. If this JVM dies, the kernel's limits still hold and the next use of jobfence removes the job.
  *
  * <p>The command is started by {@code /bin/sh} through a {@link ProcessBuilder}, so it inherits what any child of a
- * JVM does. A death by signal N shows as exit status 128 + N, and {@link NumaPolicy#INTERLEAVE} is refused. Safe for
- * use by several threads.
+ * JVM does. A death by signal N shows as exit status 128 + N, and {@link org.jobfence.numa.NumaPolicy#INTERLEAVE} is
+ * refused. Safe for use by several threads.
  */
 public final class FencedProcess implements AutoCloseable {
     private final EmbeddedJob job;

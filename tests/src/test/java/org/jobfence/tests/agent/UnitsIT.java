@@ -13,64 +13,88 @@ import org.jobfence.tests.harness.On;
 class UnitsIT {
     private static final String FENCES = "/jobfence.slice/jobfence-fences.service/";
 
+    // The guest's own package database takes minutes to read, and an emulated JVM to make a class archive.
+    private static final String INSTALL = """
+            in_guest
+            . "$TOOLS/packages.sh"
+            mkdir -p database/{info,updates} /opt/jobfence/lib
+            cp "$PRODUCT/lib/classes.jsa" /opt/jobfence/lib
+            dpkg() { command dpkg --admindir "$PWD/database" --force-depends "$@" >>dpkg.log 2>&1; }
+            uninstall() {
+              journalctl --quiet --output cat --unit jobfence.service >agent.log
+              dpkg --purge jobfence
+              systemctl stop jobfence-fences.service jobfence.slice
+              rm -rf /run/systemd/system/jobfence* /run/jobfence
+              systemctl daemon-reload
+              find /{opt,etc,var/log}/jobfence /usr/bin/jobfence /etc/systemd/system -name 'jobfence*' >purged 2>/dev/null || true
+            }
+            trap uninstall EXIT
+            unset JOBFENCE_SOCKET
+            PATH=/usr/bin:$PATH
+            echo 'exit 101' | install /dev/stdin /usr/sbin/policy-rc.d
+            dpkg --install "$deb"
+            rm /usr/sbin/policy-rc.d
+            systemctl is-enabled jobfence.socket jobfence.service >enabled
+            systemctl start jobfence.socket
+            systemctl is-active jobfence.service >at-first || true
+            # An emulated JVM can take longer to start than a front waits.
+            await $alice jobfence status
+            systemctl is-active jobfence.service >on-demand
+            """;
+
+    private static final String UPGRADE_AND_REMOVE_UNDER_JOBS = """
+            hold a "$alice" --mem 64M --mem-reserve 32M --cores 1 --pids 50
+            hold b "$bob" --mem-reserve 16M
+            fence=$(cgroup_of ${job_pids[a]} memory)
+            settings() { cat /proc/${job_pids[a]}/cgroup $fence/{memory.max,memory.low,cpuset.cpus.effective,pids.max}; }
+            shields() { cat $fence/{..,../..,../../..}/memory.low; }
+            settings >before
+            shields >shields
+            systemctl daemon-reload
+            settings >after-reload
+            await eval 'shields | cmp -s - shields'
+            sed -i 's/^#pids = 4096/pids = 77/' /etc/jobfence/jobfence.toml
+            dpkg --install "$deb"
+            settings >after-upgrade
+            shields >shields-after-upgrade
+            systemctl reload jobfence.service
+            finish a 'exec hog 100'
+            finish b 'exit 5'
+
+            note devices systemd-run --quiet --scope --unit test-devices -p DevicePolicy=closed \\
+              jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
+
+            hold c "$alice" --mem 64M
+            dpkg --remove jobfence
+            finish c 'hog 100; echo hog $?; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max; exit 6'
+            cp /var/log/jobfence/accounting.jsonl .
+            journalctl --sync
+            """;
+
     @On(SYSTEMD)
-    void shippedUnitsServeUsersAndRestartsAndReloadsChangeNothing(Machine machine) {
-        AgentRun run = AgentRun.on(machine, """
-                in_guest
-                uninstall() {
-                  journalctl --quiet --output cat --unit jobfence.service >agent.log
-                  systemctl --quiet disable --now jobfence.socket jobfence.service
-                  systemctl stop jobfence-fences.service jobfence.slice
-                  rm -rf /etc/systemd/system/jobfence* /opt/jobfence /run/jobfence /var/log/jobfence
-                  systemctl daemon-reload
-                }
-                trap uninstall EXIT
-                unset JOBFENCE_SOCKET
-                ln -s $PRODUCT /opt/jobfence
-                cp /opt/jobfence/share/systemd/* /etc/systemd/system/
-                systemctl --quiet enable jobfence.socket jobfence.service
-                systemctl start jobfence.socket
-                systemctl is-active jobfence.service >at-first || true
-                # An emulated JVM can take longer to start than a front waits.
-                await $alice jobfence status
-                systemctl is-active jobfence.service >on-demand
-
-                hold a "$alice" --mem 64M --mem-reserve 32M --cores 1 --pids 50
-                hold b "$bob" --mem-reserve 16M
-                fence=$(cgroup_of ${job_pids[a]} memory)
-                settings() { cat /proc/${job_pids[a]}/cgroup $fence/{memory.max,memory.low,cpuset.cpus.effective,pids.max}; }
-                shields() { cat $fence/{..,../..,../../..}/memory.low; }
-                settings >before
-                shields >shields
-                systemctl daemon-reload
-                settings >after-reload
-                await eval 'shields | cmp -s - shields'
-                systemctl restart jobfence.service
-                settings >after-restart
-                shields >shields-after-restart
-                systemctl reload jobfence.service
-                finish a 'exec hog 100'
-                finish b 'exit 5'
-
-                note devices systemd-run --quiet --scope --unit test-devices -p DevicePolicy=closed \\
-                  jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
-                cp /var/log/jobfence/accounting.jsonl .
-                journalctl --sync
-                """);
+    void debServesUsersAndItsUpgradeAndRemovalKillNoJob(Machine machine) {
+        AgentRun run = AgentRun.on(machine, INSTALL + UPGRADE_AND_REMOVE_UNDER_JOBS);
+        assertThat(run.file("enabled").lines()).containsExactly("enabled", "enabled");
         assertThat(run.file("at-first")).isEqualTo("inactive");
         assertThat(run.file("on-demand")).isEqualTo("active");
         assertThat(run.file("before"))
                 .contains(FENCES)
                 .isEqualTo(run.file("after-reload"))
-                .isEqualTo(run.file("after-restart"));
+                .isEqualTo(run.file("after-upgrade"));
         assertThat(run.file("shields").lines()).hasSize(3).containsOnly("" + 48 * MIB);
-        assertThat(run.file("shields-after-restart")).isEqualTo(run.file("shields"));
+        assertThat(run.file("shields-after-upgrade")).isEqualTo(run.file("shields"));
         assertThat(run.assertEnded("a", 137, "memory-limit").text("/enforced_by/cores"))
                 .isEqualTo("cgroup-v2");
         run.assertEnded("b", 5, "exited");
         assertThat(run.output("devices")).contains("/test-devices.scope", "Operation not permitted");
         assertThat(run.recordedIds("accounting.jsonl")).hasSize(3).startsWith("a", "b");
         assertThat(run.file("agent.log")).contains("\njob-adopted id=\"a\" uid=61001", "\nconfig-reloaded");
+        assertThat(run.status("c")).isEqualTo(6);
+        assertThat(run.output("c").lines())
+                .as("its memory limit, and the default that the upgrade kept")
+                .contains("hog 137", "77");
+        assertThat(run.file("dpkg.log")).contains("running jobs go on");
+        assertThat(run.file("purged")).isEmpty();
     }
 
     @On({SYSTEMD, SYSTEMD_USER})
