@@ -43,6 +43,7 @@ class PackagesIT {
                 cp "$PRODUCT/lib/classes.jsa" $tree/lib
                 touch -d 2001-01-01 $tree/lib/*.jar
                 enforcer_maps $tree/bin/jobfence >stale
+                note doctor $tree/bin/jobfence doctor
                 note first $tree/libexec/jobfence-refresh
                 enforcer_maps $tree/bin/jobfence >renewed
                 note second $tree/libexec/jobfence-refresh
@@ -50,6 +51,7 @@ class PackagesIT {
                 """);
         run.assertSucceeded("first", "second");
         assertThat(run.file("stale")).doesNotContain("opt/jobfence/lib/classes.jsa");
+        assertThat(run.output("doctor")).contains("Class archive", "jobfence-refresh");
         assertThat(run.file("renewed")).contains("opt/jobfence/lib/classes.jsa");
         assertThat(run.output("second")).contains("up to date");
         assertThat(run.status("no-java")).isOne();

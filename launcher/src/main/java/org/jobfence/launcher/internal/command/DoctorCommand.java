@@ -74,6 +74,9 @@ final class DoctorCommand implements Command {
                 call.host().isAgent()
                         ? "the agent, process " + Self.PROCESS.pid() + " of " + Users.name(Self.UID)
                         : "a private one for each command; no agent is in use");
+        if (!System.getProperty("java.vm.info", "").contains("sharing")) {
+            findings.row("Class archive", "stale, which slows each start; its owner can run libexec/jobfence-refresh");
+        }
         Optional<Enforcer> enforcer = examineLedger();
         examineSite(
                 enforcer.map(known -> known.look(call.caller(), config.rules()))
