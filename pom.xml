@@ -92,6 +92,23 @@
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
           <version>3.5.0</version>
+          <executions>
+            <execution>
+              <id>licence-for-javadoc</id>
+              <phase>prepare-package</phase>
+              <goals>
+                <goal>copy-resources</goal>
+              </goals>
+              <configuration>
+                <outputDirectory>${project.build.directory}/reports/apidocs/META-INF</outputDirectory>
+                <resources>
+                  <resource>
+                    <directory>${project.build.outputDirectory}/META-INF</directory>
+                  </resource>
+                </resources>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
@@ -125,7 +142,6 @@
             <notimestamp>true</notimestamp>
             <detectOfflineLinks>false</detectOfflineLinks>
             <bottom>Copyright the jobfence authors. Licensed under the Apache License, Version 2.0.</bottom>
-            <additionalOptions>--legal-notices "${project.basedir}/../docs/legal"</additionalOptions>
             <additionalJOptions>
               <option>-J-XX:TieredStopAtLevel=1</option>
             </additionalJOptions>

@@ -125,7 +125,7 @@ class PackagesIT {
                 cp root/usr/share/doc/jobfence/copyright .
                 ls root/opt/jobfence/lib >lib
                 for jar in root/opt/jobfence/lib/jobfence-*.jar "$CHECKOUT"/{numa,enforcer}/target/*-{sources,javadoc}.jar; do
-                  grep -aqE '(META-INF|legal)/LICENSE' "$jar"
+                  grep -aq META-INF/LICENSE "$jar"
                 done
                 grep -aoE 'org/jobfence/[a-z/]*[A-Za-z]*\\.html' "$CHECKOUT"/enforcer/target/*-javadoc.jar >javadoc
                 """);
