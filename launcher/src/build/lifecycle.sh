@@ -23,7 +23,7 @@ load_units() {
 
 agent_failed() { echo "jobfence: the agent did not start; journalctl -u jobfence says why. Running jobs go on." >&2; }
 
-# Stopping the jobs' unit would kill them. So would losing its file: systemd would forget to leave them alone.
+# Stopping the jobs' unit would kill them. Its file stays until the next boot, so that their cgroups stay delegated.
 stop_all_but_jobs() {
   systemctl stop jobfence.socket jobfence.service || true
   if [ "$(systemctl show --value -p TasksCurrent jobfence-fences.service)" = 1 ]; then

@@ -66,6 +66,7 @@ class UnitsIT {
 
             hold c "$alice" --mem 64M
             dpkg --remove jobfence
+            systemctl show -p Delegate -p TasksMax jobfence-fences.service >after-removal
             finish c 'hog 100; echo hog $?; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max; exit 6'
             cp /var/log/jobfence/accounting.jsonl .
             journalctl --sync
@@ -89,6 +90,7 @@ class UnitsIT {
         assertThat(run.output("devices")).contains("/test-devices.scope", "Operation not permitted");
         assertThat(run.recordedIds("accounting.jsonl")).hasSize(3).startsWith("a", "b");
         assertThat(run.file("agent.log")).contains("\njob-adopted id=\"a\" uid=61001", "\nconfig-reloaded");
+        assertThat(run.file("after-removal")).contains("Delegate=yes", "TasksMax=infinity");
         assertThat(run.status("c")).isEqualTo(6);
         assertThat(run.output("c").lines())
                 .as("its memory limit, and the default that the upgrade kept")
