@@ -9,7 +9,6 @@ public final class KernelException extends IOException {
     public static final int ESRCH = 3;
     public static final int EINTR = 4;
     public static final int EAGAIN = 11;
-    public static final int EBUSY = 16;
     public static final int EEXIST = 17;
 
     private final int errno;
