@@ -23,10 +23,12 @@ load_units() {
 
 agent_failed() { echo "jobfence: the agent did not start; journalctl -u jobfence says why. Running jobs go on." >&2; }
 
+fences() { systemctl show --value -p "$1" jobfence-fences.service; }
+
 # Stopping the jobs' unit would kill them. Its file stays until the next boot, so that their cgroups stay delegated.
 stop_all_but_jobs() {
   systemctl stop jobfence.socket jobfence.service || true
-  if [ "$(systemctl show --value -p TasksCurrent jobfence-fences.service)" = 1 ]; then
+  if [ "$(fences TasksCurrent)" = 1 ] && [ "$(fences MainPID)" != 0 ]; then
     systemctl stop jobfence-fences.service || true
   elif systemctl --quiet is-active jobfence-fences.service; then
     cp /opt/jobfence/share/systemd/jobfence-fences.service /run/systemd/system/

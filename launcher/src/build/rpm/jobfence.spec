@@ -61,6 +61,7 @@ if refresh && under_systemd; then systemctl try-restart jobfence.service || agen
 %defattr(-,root,root,-)
 %dir /etc/jobfence
 %config(noreplace) /etc/jobfence/jobfence.toml
+%config(noreplace) /etc/needrestart/conf.d/jobfence.conf
 %dir /opt/jobfence
 /opt/jobfence/bin
 /opt/jobfence/libexec

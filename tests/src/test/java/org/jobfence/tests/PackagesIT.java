@@ -81,7 +81,11 @@ class PackagesIT {
                 .containsExactlyInAnyOrder(
                         "-rw-r--r-- root/root", "-rwxr-xr-x root/root", "drwxr-xr-x root/root", "lrwxrwxrwx root/root");
         assertThat(run.file("conffiles").lines())
-                .containsExactly("/etc/jobfence/jobfence.toml", "cn /etc/jobfence/jobfence.toml");
+                .containsExactly(
+                        "/etc/jobfence/jobfence.toml",
+                        "/etc/needrestart/conf.d/jobfence.conf",
+                        "cn /etc/jobfence/jobfence.toml",
+                        "cn /etc/needrestart/conf.d/jobfence.conf");
         assertThat(Integer.parseInt(run.file("glibc")))
                 .as("the newest glibc 2.N needed")
                 .isLessThanOrEqualTo(28);

@@ -65,6 +65,7 @@ class UnitsIT {
               jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
 
             hold c "$alice" --mem 64M
+            systemctl kill --kill-whom=main --signal=KILL jobfence-fences.service
             dpkg --remove jobfence
             systemctl show -p Delegate -p TasksMax jobfence-fences.service >after-removal
             finish c 'hog 100; echo hog $?; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max; exit 6'
@@ -110,12 +111,18 @@ class UnitsIT {
                 start_agent
                 hold a "$user" --mem 64M
                 cgroup_of ${job_pids[a]} memory >fence
+                systemctl $manager kill --kill-whom=main --signal=KILL jobfence-fences.service
                 systemctl $manager daemon-reload
                 finish a 'exec hog 100'
+                await eval '! systemctl $manager --quiet is-active jobfence-fences.service'
+                hold b "$user" --mem 64M
+                cgroup_of ${job_pids[b]} memory >next-fence
+                finish b 'exit 0'
                 """);
         assertThat(run.assertEnded("a", 137, "memory-limit").text("/enforcement"))
                 .isEqualTo("cgroup-v2");
         assertThat(run.file("fence")).contains(FENCES);
-        assertThat(run.recordedIds("accounting.jsonl")).containsExactly("a");
+        assertThat(run.recordedIds("accounting.jsonl")).containsExactly("a", "b");
+        assertThat(run.file("next-fence")).as("in a unit made afresh").contains(FENCES);
     }
 }

@@ -83,27 +83,35 @@ final class Systemd {
         if (!unit.exists()
                 && run(List.of("/usr/bin/systemctl", manager, "start", FENCES_UNIT))
                         .isPresent()) {
-            refusal = run(List.of(
-                    "/usr/bin/systemd-run",
-                    manager,
-                    "--quiet",
-                    "--collect",
-                    "--unit=" + FENCES_UNIT,
-                    "--slice=" + FENCES_SLICE,
-                    "--description=Fences of jobfence's jobs",
-                    "--service-type=exec",
-                    "-pDelegate=yes",
-                    "-pOOMPolicy=continue",
-                    "-pTasksMax=infinity",
-                    "-pDefaultDependencies=no",
-                    "/bin/sleep",
-                    "infinity"));
+            // Before version 250, systemd refuses the property that lets the jobs outlive the unit's own process.
+            if (run(transientFences(manager, "-pExitType=cgroup")).isPresent()) {
+                refusal = run(transientFences(manager));
+            }
         }
         if (!unit.exists()) {
             throw new IOException("systemd did not start " + FENCES_UNIT + " at " + unit
                     + refusal.map(said -> ": " + said).orElse(""));
         }
         return unit;
+    }
+
+    private static List<String> transientFences(String manager, String... properties) {
+        List<String> command = new ArrayList<>(List.of(
+                "/usr/bin/systemd-run",
+                manager,
+                "--quiet",
+                "--collect",
+                "--unit=" + FENCES_UNIT,
+                "--slice=" + FENCES_SLICE,
+                "--description=Fences of jobfence's jobs",
+                "--service-type=exec",
+                "-pDelegate=yes",
+                "-pOOMPolicy=continue",
+                "-pTasksMax=infinity",
+                "-pDefaultDependencies=no"));
+        command.addAll(List.of(properties));
+        command.addAll(List.of("/bin/sleep", "infinity"));
+        return command;
     }
 
     private static CgroupDir ourManager(CgroupDir anywhere) {
