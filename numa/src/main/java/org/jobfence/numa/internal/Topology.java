@@ -44,14 +44,6 @@ public final class Topology {
         return new Topology(cpus.read(nodes), nodes, root.dir("proc").memTotal(), NodeReader.hugePages(root, nodes));
     }
 
-    /** Returns what {@link #memory()} would, without reading about each CPU. */
-    public static Optional<Bytes> readMemory(Path sysroot) throws IOException {
-        SysDir root = SysDir.root(sysroot);
-        return ordinaryMemory(
-                NodeReader.read(root, new CpuReader(root).online()),
-                root.dir("proc").memTotal());
-    }
-
     private static Optional<Bytes> ordinaryMemory(List<Node> nodes, Optional<Bytes> memTotal) {
         Bytes sum = Bytes.ZERO;
         for (Node node : nodes) {

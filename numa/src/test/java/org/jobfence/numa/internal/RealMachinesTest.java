@@ -57,7 +57,6 @@ class RealMachinesTest {
         assertThat(asParsed(topology.nodes().stream().map(RealMachinesTest::describe)))
                 .isEqualTo(expected.get("nodes"));
         assertThat(topology.memoryNodes()).hasToString(memoryNodes);
-        assertThat(Topology.readMemory(sysroot)).isEqualTo(topology.memory());
 
         Host host = new Host(topology);
         List<IdSet> handedOut = topology.cores().stream()

@@ -90,7 +90,7 @@ class TopologyTest {
         node(1, "1", 8, "21 10 23");
         node(2, "", 2, "13 23 10");
         assertThat(Topology.read(sysroot).memoryNodes()).containsExactly(0, 1);
-        assertThat(Topology.readMemory(sysroot)).contains(Bytes.gibibytes(16));
+        assertThat(Topology.read(sysroot).memory()).contains(Bytes.gibibytes(16));
     }
 
     @Test

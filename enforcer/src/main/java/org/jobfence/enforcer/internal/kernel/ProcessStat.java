@@ -55,6 +55,11 @@ public record ProcessStat(
         return Duration.ofMillis((Long.parseLong(user) + Long.parseLong(system)) * MILLIS_PER_TICK);
     }
 
+    /** Returns how long after the boot it started. */
+    public Duration startedAfterBoot() {
+        return Duration.ofMillis(id.startTicks() * MILLIS_PER_TICK);
+    }
+
     /** A process whose main thread has ended shows as a zombie while its other threads run. */
     public boolean isAlive() {
         return (state != 'Z' && state != 'X') || threads > 1;

@@ -14,8 +14,6 @@ import org.jobfence.numa.Bytes;
  * @param what names the kind, for messages
  */
 public record ProcessCheck(String what, Predicate<RunningProcess> isOfKind) {
-    private static final double TICKS_PER_SECOND = 100;
-
     /** What a process can use too much of. */
     public enum Use {
         /** In percent of one CPU, over its life so far. */
@@ -25,7 +23,8 @@ public record ProcessCheck(String what, Predicate<RunningProcess> isOfKind) {
         VIRTUAL_BYTES;
 
         private long of(RunningProcess process, double uptimeSeconds) {
-            double age = uptimeSeconds - (double) process.stat().id().startTicks() / TICKS_PER_SECOND;
+            double age =
+                    uptimeSeconds - (double) process.stat().startedAfterBoot().toMillis() / 1000;
             return switch (this) {
                 // In its first second, a single tick would look like a whole CPU.
                 case CPU_SHARE -> (long) ((double) process.stat().ownCpu().toMillis() / 10 / Math.max(1, age));
