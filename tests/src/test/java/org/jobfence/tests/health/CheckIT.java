@@ -157,12 +157,23 @@ class CheckIT {
                 check unasked --offline
                 check no-machine --sysroot .
                 site 'offline = true'; check unnamed
-                site 'timeout = "200ms"'; mkfifo silent; check silent --nhc-config silent; rm silent
                 """);
         run.assertRefused("absent", "cannot read the NHC config absent.conf");
         run.assertRefused("unasked", "need health.offline = true");
         run.assertRefused("no-machine", "neither sys/ nor proc/");
         run.assertRefused("unnamed", "line 2: health.offline = true: set scheduler.name too");
-        run.assertRefused("silent", "timed out");
+    }
+
+    @On(HOST)
+    void nhcConfigThatGivesNoAnswerFailsTheNodeAndLeavesTheOtherChecksRun(Machine machine) {
+        Checks run = Checks.on(machine, """
+                site 'timeout = "1s"' 'skip = "file-servers"' 'daemons = ["absent"]'
+                mkfifo silent; check silent --json --nhc-config silent; rm silent
+                """);
+        assertThat(run.status("silent")).isOne();
+        assertThat(run.findings("silent"))
+                .containsEntry("nhc-config silent", "failed: no answer within 1 s")
+                .hasEntrySatisfying(
+                        "daemon absent", finding -> assertThat(finding).startsWith("failed"));
     }
 }

@@ -2,6 +2,7 @@ package org.jobfence.tests.health;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.HOST_USER;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.file.Files;
@@ -129,11 +130,21 @@ class NhcIT {
                 printf '#!/bin/sh\\nsleep 100\\n' >bin/nhc; chmod +x bin/nhc
                 check hung --json
                 echo '#!/bin/sh' >bin/nhc
-                check detached --json
+                check idle --json
                 """);
         run.assertLinesEndAsMarked("hung", config);
-        assertThat(run.findings("detached").get("nhc:2 check_first # => failed: no answer within 1 s"))
+        assertThat(run.findings("idle").get("nhc:2 check_first # => failed: no answer within 1 s"))
                 .startsWith("not-run");
+    }
+
+    @On(HOST_USER)
+    void nhcIsNotRunForAnOrdinaryUser(Machine machine) {
+        String config = "* || check_dmi_data_match x # => not-run: it is not built in, and nhc is run for root only\n";
+        Checks run = Checks.on(machine, saved(config) + """
+                site 'skip = "file-servers"' 'nhc = "/bin/false"'
+                check user --json --nhc-config nhc.conf
+                """);
+        run.assertLinesEndAsMarked("user", config);
     }
 
     @On(HOST)
@@ -170,7 +181,14 @@ class NhcIT {
                 * || check_file_contents $FILE "/^$USER_NAME:/" # => passed
                 * || test $HW_THREADS -gt 0 # => passed
                 * || check_misspelt # => failed: nhc exited with 127
-                * || check_ps_service -e 'touch tried' absent # => failed
+                * || check_ps_service -e 'sleep 1; echo restarting && touch tried' absent # => failed
+                * || check_ps_service -f -m '*phantom*' x && true # => failed
+                * || check_fs_mount -0 -f /nowhere && true # => warning: check_fs_mount:  /nowhere not mounted
+                * || is_here() { test -e $1; } # => passed
+                * || is_here / && export HERE=/etc # => passed
+                * || is_here $HERE/passwd # => passed
+                * || check_file_test -d $FILE; export AFTER=1 # => failed
+                * || test $AFTER = 1 # => passed
                 * || check_ps_service -v -e '(exec -a mended sleep 100) & until pgrep -f ^mended; do :; done' mended # => passed: process
                 """;
         Checks run = Checks.inCluster(
@@ -178,8 +196,11 @@ class NhcIT {
                 "mkdir -p /etc/nhc; cp -r '%1$s/scripts' /etc/nhc; install '%1$s/nhc' /opt\n".formatted(NHC)
                         + saved(config) + """
                 site 'nhc = "/opt/nhc"' 'skip = "file-servers"'
+                mkdir -p /etc/default; echo DETACHED_MODE=1 >/etc/default/nhc
+                echo "* || touch $PWD/whole-run" >/etc/nhc/nhc.conf
                 check all --json --nhc-config nhc.conf
                 await test -e tried
+                test ! -e whole-run
                 """);
         run.assertLinesEndAsMarked("all", config);
     }

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
@@ -18,11 +19,13 @@ import org.jobfence.launcher.internal.config.SiteConfig;
 import org.jobfence.launcher.internal.health.CheckCall;
 import org.jobfence.launcher.internal.health.Claims;
 import org.jobfence.launcher.internal.health.Examination;
+import org.jobfence.launcher.internal.health.Finding;
 import org.jobfence.launcher.internal.health.HealthReport;
 import org.jobfence.launcher.internal.health.Marker;
 import org.jobfence.launcher.internal.health.Marking;
 import org.jobfence.launcher.internal.health.Node;
 import org.jobfence.launcher.internal.health.SiteChecks;
+import org.jobfence.launcher.internal.health.nhc.NhcCall;
 import org.jobfence.launcher.internal.health.nhc.NhcFile;
 import org.jobfence.launcher.internal.health.nhc.NhcRun;
 import org.jobfence.launcher.internal.protocol.Front;
@@ -90,7 +93,7 @@ final class CheckCommand implements Command {
                 .value(NHC_CONFIG)
                 .or(() -> config.health().nhcConfig().map(path -> RawText.of(path.toString())));
         if (named.isEmpty()) {
-            examine(config, host, node, NhcFile.empty(host.name(), node));
+            examine(config, host, node, NhcFile.empty(host.name(), node), List.of());
             return;
         }
         String source = "the NHC config " + named.get();
@@ -99,19 +102,36 @@ final class CheckCommand implements Command {
                         pathForChild(named.get()),
                         config.health().timeout(),
                         answer -> answer.ifPresent(given -> call.guard().accept(() -> {
-                            if (given.errno() != 0 || given.ending().exitCode() != 0) {
-                                throw new FenceException("cannot read " + source + ": "
-                                        + (given.errno() == 0
-                                                ? "it is no file that you may read"
-                                                : KernelException.describe(given.errno()))
-                                        + ".");
+                            if (given.timedOut()) {
+                                // That is this node's fault, as when the file lies on a mount that hangs.
+                                Finding silent =
+                                        Examination.timedOut(config.health().timeout());
+                                examine(
+                                        config,
+                                        host,
+                                        node,
+                                        NhcFile.empty(host.name(), node),
+                                        List.of(new HealthReport.Row("nhc-config " + named.get(), silent)));
+                            } else {
+                                examine(
+                                        config,
+                                        host,
+                                        node,
+                                        NhcFile.parse(source, textOf(source, given), host.name(), node),
+                                        List.of());
                             }
-                            examine(
-                                    config,
-                                    host,
-                                    node,
-                                    NhcFile.parse(source, given.output().decoded(), host.name(), node));
                         })));
+    }
+
+    private static String textOf(String source, Notice.Answer answer) throws FenceException {
+        if (answer.errno() != 0 || answer.ending().exitCode() != 0) {
+            throw new FenceException("cannot read " + source + ": "
+                    + (answer.errno() == 0
+                            ? "it is no file that you may read"
+                            : KernelException.describe(answer.errno()))
+                    + ".");
+        }
+        return answer.output().decoded();
     }
 
     /** Torque takes a node for healthy unless it reads ERROR. */
@@ -163,7 +183,8 @@ final class CheckCommand implements Command {
                         "/proc/" + call.caller().process().pid() + "/fd/"));
     }
 
-    private void examine(SiteConfig config, HostName host, Node node, NhcFile file) throws IOException {
+    private void examine(SiteConfig config, HostName host, Node node, NhcFile file, List<HealthReport.Row> known)
+            throws IOException {
         Examination site =
                 new Examination(node, SiteChecks.of(config.health().expected(), node, call.host()::enforcer));
         NhcRun lines = new NhcRun(file, node, config.health());
@@ -174,7 +195,7 @@ final class CheckCommand implements Command {
                     node.close();
                     HealthReport report = new HealthReport(
                             host.name(),
-                            Stream.concat(rows.stream(), more.stream()).toList(),
+                            Stream.of(rows, known, more).flatMap(List::stream).toList(),
                             Optional.empty());
                     boolean asked = report.isHealthy()
                             ? arguments.has(CheckCall.RESUME)
@@ -191,16 +212,18 @@ final class CheckCommand implements Command {
                 }));
     }
 
-    private void runNhc(List<String> argv, Duration limit, Consumer<Notice.Answer> then) {
+    private void runNhc(NhcCall nhc, Duration limit, Consumer<Notice.Answer> then) {
         String path = call.hello()
                         .variable("PATH")
                         .map(given -> given.decoded() + ":")
                         .orElse("")
                 + SYSTEM_PATH;
+        Map<String, String> variables = new TreeMap<>(nhc.variables());
+        variables.put("PATH", path);
         call.front()
                 .runCommand(
-                        argv.stream().map(RawText::of).toList(),
-                        Map.of("PATH", path),
+                        nhc.argv().stream().map(RawText::of).toList(),
+                        variables,
                         true,
                         limit,
                         answer -> answer.ifPresent(then));

@@ -53,7 +53,7 @@ record HealthGate(Invocation call, Inquiry inquiry, Schedulers.Found found) {
     private void decide(Notice.Answer answer, Step next) throws FenceException, IOException {
         String output = answer.output().decoded();
         Optional<HealthReport> report = HealthReport.parse(output);
-        if (answer.errno() == Inquiry.TIMED_OUT) {
+        if (answer.timedOut()) {
             requeue(Examination.timedOut(CheckCall.PATIENCE).detail(), Optional.empty());
         } else if (report.isEmpty()) {
             // A mistake in a config that all nodes share must not stop the whole cluster.

@@ -22,9 +22,6 @@ import org.jobfence.launcher.internal.scheduler.Scene;
  * is asked again; so adapters read as plain functions, and the enforcer waits for nobody.
  */
 final class Inquiry implements Scene.Errands {
-    private static final int NOT_FOUND = 127;
-    static final int TIMED_OUT = 110;
-    private static final int TOO_LARGE = 27;
 
     private final Invocation call;
     private final SiteConfig config;
@@ -144,15 +141,15 @@ final class Inquiry implements Scene.Errands {
     private Reply reply(String name, Notice.Answer answer) {
         int status = answer.ending().exitCode();
         String output = answer.output().decoded();
-        if (answer.errno() == TIMED_OUT) {
+        if (answer.timedOut()) {
             return Reply.failed(name + " gave no answer within "
                     + Wording.of(config.scheduler().commands().timeout()));
         } else if (answer.errno() != 0) {
             return Reply.failed(name
-                    + (answer.errno() == TOO_LARGE
+                    + (answer.wasTooLarge()
                             ? " is over the limit of 4 MiB"
                             : ": " + KernelException.describe(answer.errno())));
-        } else if (status == NOT_FOUND && output.isEmpty()) {
+        } else if (answer.foundNothing()) {
             return Reply.notFound(name);
         }
         return status == 0

@@ -64,7 +64,26 @@ public sealed interface Notice {
      *
      * @param errno why it did not come to its end; 0 if it did
      */
-    record Answer(RawText output, int errno, Ending ending) implements Notice {}
+    record Answer(RawText output, int errno, Ending ending) implements Notice {
+        private static final int EFBIG = 27;
+        private static final int ETIMEDOUT = 110;
+        private static final int NOT_FOUND = 127;
+
+        public boolean timedOut() {
+            return errno == ETIMEDOUT;
+        }
+
+        public boolean wasTooLarge() {
+            return errno == EFBIG;
+        }
+
+        /** Tells whether there was no such file or command, or none that the caller may use. */
+        public boolean foundNothing() {
+            return errno == 0
+                    && ending.exitCode() == NOT_FOUND
+                    && output.bytes().isEmpty();
+        }
+    }
 
     /** The front stops because the job has or its terminal says so, or runs again. */
     record Stopped(boolean stopped) implements Notice {}

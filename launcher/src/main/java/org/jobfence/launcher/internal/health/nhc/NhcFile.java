@@ -21,8 +21,8 @@ public final class NhcFile {
     private static final int MOST_CHARACTERS = 1 << 20;
     private static final int MOST_LINES = 500;
     private static final Pattern ASSIGNMENT = Pattern.compile("([A-Za-z_]\\w*+)=(.*)", Pattern.DOTALL);
-    private static final Pattern CHANGES_SHELL =
-            Pattern.compile("(?:export|declare|unset|source|function|\\.)\\s|\\w++(?:\\[\\w*+])?\\+?=");
+    private static final Pattern CHANGES_SHELL = Pattern.compile("(?:^|[;&|{]|\\b(?:then|else|do)\\s)\\s*+"
+            + "(?:(?:export|declare|unset|source|function|\\.)\\s|\\w++(?:\\[\\w*+])?\\+?=|\\w++\\s*+\\(\\))");
     private static final Pattern HOST_PATTERN = Pattern.compile("!?(/.*/|\\{.*}|[\\w.*?\\[\\]!^:-]+)");
 
     private final String host;
@@ -137,7 +137,10 @@ public final class NhcFile {
                 command, name -> Optional.ofNullable(variables.get(name)).or(() -> HardwareLines.variable(name, node)));
         if (words.filter(List::isEmpty).isPresent()) {
             return;
-        } else if (!CHANGES_SHELL.matcher(command).lookingAt()) {
+        }
+        Matcher change = CHANGES_SHELL.matcher(command);
+        // With words, it is one simple command, and what looks like a second one is quoted.
+        if (words.isPresent() ? !change.lookingAt() || setsForOneCommand(words.get()) : !change.find()) {
             add(number, command, words.flatMap(this::translate));
             return;
         }
@@ -151,6 +154,10 @@ public final class NhcFile {
                             || words.filter(known -> known.contains(name)).isPresent());
         }
         settings.add(command);
+    }
+
+    private static boolean setsForOneCommand(List<String> words) {
+        return ASSIGNMENT.matcher(words.get(0)).matches() && !words.stream().allMatch(ASSIGNMENT.asMatchPredicate());
     }
 
     /** Tells whether the words are nothing but assignments. */

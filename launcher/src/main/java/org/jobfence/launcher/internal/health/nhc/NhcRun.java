@@ -1,6 +1,5 @@
 package org.jobfence.launcher.internal.health.nhc;
 
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +7,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Moment;
+import org.jobfence.enforcer.internal.kernel.Self;
 import org.jobfence.launcher.internal.config.HealthConfig;
 import org.jobfence.launcher.internal.health.Check;
 import org.jobfence.launcher.internal.health.Examination;
@@ -20,9 +20,7 @@ import org.jobfence.launcher.internal.protocol.RawText;
 /** The checking of a file's lines: first, all at once, those that are built in; then the others by nhc, in turn. */
 public final class NhcRun {
     private static final Duration NHC_OWN_TIMEOUT = Duration.ofSeconds(30);
-    private static final String EVALUATED = "jobfence: nhc has the line";
-    private static final int TIMED_OUT = 110;
-    private static final int NOT_FOUND = 127;
+    private static final String TOLERATED = " (non-fatal)";
 
     private final NhcFile file;
     private final HealthConfig config;
@@ -32,14 +30,14 @@ public final class NhcRun {
 
     /** Runs a command with the caller's rights, and ends it at the limit. */
     public interface Runner {
-        void run(List<String> argv, Duration limit, Consumer<Notice.Answer> then);
+        void run(NhcCall call, Duration limit, Consumer<Notice.Answer> then);
     }
 
     /** Begins the built-in checks. */
     public NhcRun(NhcFile file, Node node, HealthConfig config) {
         this.file = file;
         this.config = config;
-        whyNoNhc = node.isLocal() ? Optional.empty() : Optional.of("nhc cannot check a --sysroot");
+        whyNoNhc = whyNhcCannotCheck(node);
         builtIn = new Examination(
                 node,
                 file.lines().stream()
@@ -47,6 +45,14 @@ public final class NhcRun {
                                 line.name(),
                                 line.translation().map(Translation::check).orElse(anyNode -> Finding.notRun(""))))
                         .toList());
+    }
+
+    private static Optional<String> whyNhcCannotCheck(Node node) {
+        if (!node.isLocal()) {
+            return Optional.of("nhc cannot check a --sysroot");
+        }
+        // Lines that only root can pass would have a user's prolog requeue every job.
+        return Self.UID == 0 ? Optional.empty() : Optional.of("nhc is run for root only");
     }
 
     /** Waits for the built-in checks, and hands on a row for each line once nhc has had the rest. */
@@ -74,7 +80,7 @@ public final class NhcRun {
                 int asked = index;
                 Duration left = limit.minus(Moment.now().since(began));
                 runner.run(
-                        argv(line),
+                        NhcCall.of(config.nhc(), line),
                         left.isNegative() ? Duration.ZERO : left,
                         answer -> handOver(take(asked, answer, limit), began, runner, then));
                 return;
@@ -91,17 +97,17 @@ public final class NhcRun {
                 .filter(line -> !line.isBlank())
                 .toList();
         int status = answer.ending().exitCode();
-        if (answer.errno() == TIMED_OUT) {
+        if (answer.timedOut()) {
             whyNoNhc = Optional.of("nhc's time has run out");
             settle(index, Examination.timedOut(limit));
         } else if (answer.errno() != 0) {
             settle(index, Finding.failed("nhc failed: " + KernelException.describe(answer.errno())));
-        } else if (status == NOT_FOUND && output.isEmpty()) {
+        } else if (answer.foundNothing()) {
             whyNoNhc = Optional.of(
                     config.nhc().map(path -> path + " cannot be run").orElse("nhc is not installed"));
             return index;
-        } else if (status == 0 && !output.contains(EVALUATED)) {
-            whyNoNhc = Optional.of("nhc ends without checking, as it does in DETACHED_MODE");
+        } else if (status == 0 && !output.contains(NhcCall.EVALUATED)) {
+            whyNoNhc = Optional.of("nhc ends without checking");
             return index;
         } else {
             Finding found = judge(status, output);
@@ -131,13 +137,19 @@ public final class NhcRun {
                 .filter(line -> line.matches("ERROR:.*Health check failed:.*"))
                 .findFirst();
         if (status == 0 && error.isEmpty()) {
-            return Finding.passed("by nhc");
+            return output.stream()
+                    .filter(line -> line.endsWith(TOLERATED))
+                    .findFirst()
+                    .map(line -> Finding.failed(
+                                    RawText.of(line.replace(TOLERATED, "")).toString())
+                            .tolerated())
+                    .orElse(Finding.passed("by nhc"));
         }
         return Finding.failed(error.map(line -> RawText.of(line.replaceFirst(".*?Health check failed:\\s*", ""))
                         .toString())
                 .orElseGet(() -> "nhc exited with " + status
                         + output.stream()
-                                .filter(line -> !line.equals(EVALUATED))
+                                .filter(line -> !line.equals(NhcCall.EVALUATED))
                                 .reduce((earlier, later) -> later)
                                 .map(line -> ": " + RawText.of(line))
                                 .orElse("")));
@@ -147,20 +159,5 @@ public final class NhcRun {
         NhcLine line = file.lines().get(index);
         boolean tolerated = line.translation().filter(Translation::tolerated).isPresent();
         rows.set(index, new HealthReport.Row(line.name(), tolerated ? finding.tolerated() : finding));
-    }
-
-    /** Whatever the settings say, nhc is to stop at a failure, say why, and leave the scheduler to us. */
-    private List<String> argv(NhcLine line) {
-        StringBuilder script = new StringBuilder();
-        if (line.command().contains("HW_") || line.settings().stream().anyMatch(setting -> setting.contains("HW_"))) {
-            script.append("nhc_hw_gather_data; ");
-        }
-        line.settings()
-                .forEach(setting -> script.append("eval '")
-                        .append(setting.replace("'", "'\\''"))
-                        .append("'; "));
-        script.append("MARK_OFFLINE=0 NHC_CHECK_ALL=0 SILENT=0 TS=0; echo '" + EVALUATED + "'; ")
-                .append(line.command());
-        return List.of(config.nhc().map(Path::toString).orElse("nhc"), "-e", script.toString());
     }
 }

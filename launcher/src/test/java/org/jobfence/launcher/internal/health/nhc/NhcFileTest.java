@@ -73,6 +73,21 @@ class NhcFileTest {
                 .containsExactly(true, false, false);
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"f() { :; }", "f () (:)", "test -e x && export A=1", "true; A=1", "if :; then A=1; fi", ". x"})
+    void lineThatChangesTheShellHoldsForThoseAfterIt(String command) throws FenceException {
+        assertThat(lines("* || " + command + "\n* || check_x").get(1).settings())
+                .containsExactly(command);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"A=1 check_y", "check_y 'a; B=1'", "check_y A=1 | cat"})
+    void otherLineIsRunOnce(String command) throws FenceException {
+        assertThat(lines("* || " + command + "\n* || check_x").get(1).settings())
+                .isEmpty();
+    }
+
     @Test
     void inputPastALimitIsRefused() {
         assertThatThrownBy(() -> lines("* || a\n".repeat(501))).hasMessageContaining("limit of 500 lines");
