@@ -38,7 +38,7 @@ class PolicyIT {
                 .contains("under MEM:ALWAYS,EXTENDEDVIOLATION:NOTIFY,CANCEL:00:02 (--policy)", "--mem 100M");
         assertThat(lasting.number("/policy/violations/1/at_seconds")).isGreaterThan(2);
         assertThat(run.assertEnded("ceiling", 137, "memory-limit").text("/message"))
-                .contains("100 MiB memory limit", "the ceiling under");
+                .contains("100 MiB memory limit", "the ceiling under", "--mem 200M");
         assertThat(run.assertEnded("reserved", 137, "memory-limit").flag("/policy/requeue"))
                 .isTrue();
         run.assertEnded("late", 0, "exited");

@@ -41,6 +41,7 @@ class ScratchIT {
                 note peek $bob sh -c 'ls root/*/tmp'
                 tell a 'exec 4>$TMPDIR/hidden; rm $TMPDIR/hidden; head -c 12M /dev/zero >&4'
                 collect a
+                note far $alice jobfence run --scratch 8M -- sh -c 'fallocate -l 100M $TMPDIR/big; exec sleep 100'
                 hold lost "$alice" --scratch 8M
                 tell lost 'touch $TMPDIR/file up'; await test -e up
                 stop_agent KILL; kill -KILL ${fronts[lost]}
@@ -51,6 +52,7 @@ class ScratchIT {
 
         assertThat(run.assertEnded("a", 153, "disk-limit").text("/message"))
                 .contains("scratch limit of 8 MiB", "--scratch 16M");
+        assertThat(run.output("far")).as("advice above what it has used").contains("such as --scratch 128M");
         assertThat(run.output("swap")).contains("Permission denied");
         assertThat(run.output("peek")).contains("Permission denied");
         run.assertRefused("nowhere", "no scratch folder can be made");

@@ -81,7 +81,7 @@ class TotalsIT {
                 .contains(
                         "exceeded its write limit of 20 MiB, which came from --write-limit 20M.",
                         "past the limit.",
-                        "--write-limit 40M");
+                        "such as --write-limit ");
         assertThat(Long.parseLong(result.file("size"))).isBetween(20 * MIB, 2048 * MIB);
     }
 

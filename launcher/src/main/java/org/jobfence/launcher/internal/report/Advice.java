@@ -6,7 +6,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Reason;
 import org.jobfence.enforcer.Resource;
@@ -49,6 +48,7 @@ public final class Advice {
 
     private static Optional<String> next(Reason reason, Verdict verdict, Limits caps) {
         Optional<Rule> broken = verdict.fatalViolation().map(Violation::rule);
+        double reached = verdict.fatalViolation().map(Violation::measured).orElse(0.0);
         // Under a policy, the job's own request is what it has to raise.
         Entry job = verdict.entry().withLimits(verdict.entry().statedLimits());
         boolean confinedByUs = verdict.entry()
@@ -61,24 +61,20 @@ public final class Advice {
                                 job,
                                 caps,
                                 verdict.metLimitPerProcess() ? Resource.PROCESS_MEMORY : Resource.MEMORY,
-                                Advice::doubled,
+                                Raise.ofSize(memoryReached(verdict)),
                                 size -> "--mem " + Sizes.spell(size))
                         .map(advice -> "How much it needs is unknown. " + advice);
             case WALL_TIME_LIMIT ->
-                more(
-                        job,
-                        caps,
-                        Resource.WALL_TIME,
-                        time -> time.multipliedBy(2),
-                        time -> "--time " + Durations.spell(time));
+                more(job, caps, Resource.WALL_TIME, Raise.ofTime(reached), time -> "--time " + Durations.spell(time));
             case CPU_TIME_LIMIT ->
                 more(
                         job,
                         caps,
                         Resource.CPU_TIME,
-                        time -> time.multipliedBy(2),
+                        Raise.ofTime(reached),
                         time -> "--cpu-time " + Durations.spell(time));
-            case PROCESS_LIMIT -> more(job, caps, Resource.PROCESSES, count -> 2 * count, count -> "--pids " + count);
+            case PROCESS_LIMIT ->
+                more(job, caps, Resource.PROCESSES, Raise.ofCount(reached), count -> "--pids " + count);
             case NUMA_MEMORY ->
                 Optional.of(
                         job.holder().isScheduled()
@@ -96,17 +92,18 @@ public final class Advice {
                                 ? "Check its name, your PATH, and the #! line if it is a script."
                                 : "Check that it is a program, and that you may execute it.");
             case CPU_OVERUSE -> Optional.of("Next time ask for more cores, or start fewer threads.");
-            case DISK_LIMIT -> broken.map(Rule::threshold).flatMap(limit -> onDisk(limit, job, caps));
+            case DISK_LIMIT ->
+                broken.map(Rule::threshold).flatMap(limit -> onDisk(limit, Raise.ofSize(reached), job, caps));
             case EXITED, SIGNALLED, CANCELLED -> Optional.empty();
         };
     }
 
-    private static Optional<String> onDisk(Rule.Threshold limit, Entry job, Limits caps) {
+    private static Optional<String> onDisk(Rule.Threshold limit, Raise<Bytes> raise, Entry job, Limits caps) {
         if (limit.measure() == Measure.FILLING) {
             return Optional.of("Remove what you can from there, or write elsewhere; an administrator can add space.");
         } else if (limit.mount().isPresent()) {
             return Optional.of("Next time write less there, or ask for more, such as --write-limit "
-                    + limit.mount().get() + "=" + Sizes.spell(doubled(new Bytes((long) limit.value()))) + ".");
+                    + limit.mount().get() + "=" + Sizes.spell(raise.from(new Bytes((long) limit.value()))) + ".");
         }
         boolean scratch = limit.measure() == Measure.SCRATCH;
         return job.holder().isScheduled()
@@ -115,19 +112,22 @@ public final class Advice {
                         job,
                         caps,
                         scratch ? Resource.SCRATCH : Resource.WRITE_LIMIT,
-                        Advice::doubled,
+                        raise,
                         size -> (scratch ? "--scratch " : "--write-limit ") + Sizes.spell(size));
     }
 
     private static <T extends Comparable<T>> Optional<String> more(
-            Entry job, Limits caps, Resource<T> resource, UnaryOperator<T> raise, Function<T, String> option) {
+            Entry job, Limits caps, Resource<T> resource, Raise<T> raise, Function<T, String> option) {
         return job.limits().get(resource).map(limit -> {
-            T raised = raise.apply(limit);
+            T raised = raise.from(limit);
             T allowed =
                     caps.get(resource).filter(cap -> cap.compareTo(raised) < 0).orElse(raised);
             String worded = job.holder().labels().get(LABEL + resource.key());
             if (allowed.compareTo(limit) > 0 && (worded != null || job.holder().isScheduled())) {
                 return (worded == null ? "Next time ask the scheduler for more." : worded)
+                        + (raise.doublingWillDo(limit)
+                                ? ""
+                                : " It has already used twice its request, so ask for more than that.")
                         + (allowed.equals(raised) ? "" : " This site allows at most " + Wording.of(allowed) + ".");
             }
             return allowed.compareTo(limit) > 0
@@ -141,8 +141,13 @@ public final class Advice {
         return Optional.ofNullable(job.labels().get(LABEL + Phrasing.KEY)).flatMap(Phrasing::read);
     }
 
-    private static Bytes doubled(Bytes limit) {
-        return rounded(limit.plus(limit));
+    /** A job that broke no rule has met the kernel's limit, which a policy may have moved. */
+    private static double memoryReached(Verdict verdict) {
+        Resource<Bytes> met = verdict.metLimitPerProcess() ? Resource.PROCESS_MEMORY : Resource.MEMORY;
+        return verdict.fatalViolation()
+                .map(Violation::measured)
+                .or(() -> verdict.entry().limits().get(met).map(limit -> (double) limit.count()))
+                .orElse(0.0);
     }
 
     /** Rounds up to a size worth asking for. */
