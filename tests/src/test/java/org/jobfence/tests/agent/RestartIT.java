@@ -115,4 +115,29 @@ class RestartIT {
                 .extracting(record -> record.text("/reason"))
                 .containsExactly("cancelled", "cancelled");
     }
+
+    @On(HOST)
+    void jobWhoseFenceIsGoneIsLostUnlessItHasItsRecord(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                declare -A fences
+                for job in recorded lost; do
+                  hold $job "$alice" --mem 32M
+                  fences[$job]=$(cgroup_of ${job_pids[$job]} memory)
+                done
+                stop_agent KILL
+                # As if the agent had died while it removed them.
+                for job in recorded lost; do
+                  tell $job 'exit 7'
+                  await rmdir "${fences[$job]}" 2>/dev/null
+                done
+                echo "{\\"fence\\":\\"${fences[recorded]##*/}\\"}" >>"$JOBFENCE_STATE_DIR/accounting.jsonl"
+                start_agent
+                for job in recorded lost; do collect $job; done
+                """);
+
+        assertThat(run.events("job-lost")).singleElement().asString().contains("id=\"lost\"");
+        assertThat(run.status("recorded")).isEqualTo(7);
+        assertThat(run.status("lost")).isEqualTo(7);
+    }
 }

@@ -48,11 +48,14 @@ final class Accounting {
         }
     }
 
+    /** An agent that dies between a record and the job's removal leaves its successor to end that job again. */
+    boolean wasRecordedEarlier(Entry entry) {
+        return recordedEarlier.contains(entry.layout().name());
+    }
+
     void append(Verdict verdict, Supplier<JsonObject> report) {
         Entry entry = verdict.entry();
-        // An agent that dies between a record and the job's removal leaves its successor to end that job again.
-        if (verdict.findings().samplingGap()
-                && recordedEarlier.contains(entry.layout().name())) {
+        if (verdict.findings().samplingGap() && wasRecordedEarlier(entry)) {
             return;
         }
         JsonObject record = report.get()

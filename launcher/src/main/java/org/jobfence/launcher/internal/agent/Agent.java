@@ -73,7 +73,9 @@ public final class Agent implements Host, Custody.Records {
             try {
                 custody.awaitFront();
             } catch (IOException fenceGone) {
-                journal.warning("job-lost", Journal.job(job.entry().key()).put("error", fenceGone.getMessage()));
+                if (!accounting.wasRecordedEarlier(job.entry())) {
+                    journal.warning("job-lost", Journal.job(job.entry().key()).put("error", fenceGone.getMessage()));
+                }
                 custody.close();
             }
         }
