@@ -79,15 +79,16 @@ class PhrasingTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            pe=smp pe_slots=8 host_slots=8 h_vmem=1G h_rss=INFINITY | -pe smp 2 -l mem_free=750M,h_vmem=750M
-            pe=smp pe_slots=8 host_slots=8 h_rss=9G h_rss_is_consumable_job=1 | -pe smp 2 -l mem_free=750M,h_rss=1500M
-            pe=mpi pe_slots=16 host_slots=4                         | -l mem_free=375M
-            h_rss=INFINITY                                          | -l mem_free=1500M
+            mem_free=1G,h_vmem=1G | pe=smp pe_slots=8 host_slots=8 h_vmem=1G h_rss=INFINITY | -pe smp 2 -l mem_free=750M,h_vmem=750M
+            h_rss=9G    | pe=smp pe_slots=8 host_slots=8 h_rss=9G h_rss_is_consumable_job=1 | -pe smp 2 -l h_rss=1500M
+            mem_free=1G | pe=mpi pe_slots=16 host_slots=4                | -l mem_free=375M
+            mem_free=1G | pe=none pe_slots=1 host_slots=1 h_vmem=8G      | -l mem_free=1500M
+            h_rt=60     | h_rss=INFINITY                                 | -l mem_free=1500M
             """)
-    void gridEngine(String config, String expected) throws Exception {
+    void gridEngine(String requested, String config, String expected) throws Exception {
         scene.set("JOB_ID=7", "SGE_JOB_SPOOL_DIR=/spool")
                 .has("/spool/config", config.replace(' ', '\n'))
-                .has("qstat", "job_number: 7\nhard resource_list:   mem_free=1G\n");
+                .has("qstat", "job_number: 7\nhard resource_list:   " + requested + "\n");
         assertThat(advised(scene.grant())).isEqualTo(expected);
     }
 

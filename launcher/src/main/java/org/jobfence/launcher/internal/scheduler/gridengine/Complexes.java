@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
@@ -24,6 +26,7 @@ final class Complexes {
 
     private final Map<String, String> values = new HashMap<>();
     private final Map<String, String> spooled;
+    private final Predicate<String> isOwn;
 
     /**
      * Takes both sources.
@@ -43,6 +46,8 @@ final class Complexes {
             String[] sides = item.split("=", 2);
             values.put(sides[0].strip().toLowerCase(Locale.ROOT), sides.length > 1 ? sides[1].strip() : "");
         }
+        // Without a listing, what the job asked for cannot be told from what its queue sets.
+        isOwn = listing.isBlank() ? any -> true : Set.copyOf(values.keySet())::contains;
         values.putAll(spooled);
         values.values().removeIf(value -> value.equalsIgnoreCase("INFINITY"));
     }
@@ -50,7 +55,7 @@ final class Complexes {
     Grant grant(long slots) throws FenceException {
         Grant grant = Grant.NOTHING
                 .withSlots(slots, Wording.count(slots, "slot") + " from Grid Engine")
-                .phrased(GridEnginePhrasing.of(values, slots, name -> multiplier(name, 2) > 1));
+                .phrased(GridEnginePhrasing.of(values, slots, isOwn, name -> multiplier(name, 2) > 1));
         for (String name : List.of("virtual_free", "mem_free", "m_mem_free")) {
             Bytes size = size(name, slots);
             grant = size.count() == 0

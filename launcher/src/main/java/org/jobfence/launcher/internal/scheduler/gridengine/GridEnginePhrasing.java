@@ -16,9 +16,11 @@ final class GridEnginePhrasing {
      * Keeps to the complexes that the job had, or reserves if it had none.
      *
      * @param values its complexes, and the rest of its config file on this host
+     * @param isOwn tells the job's own complexes from its queue's limits
      */
-    static Phrasing of(Map<String, String> values, long slots, Predicate<String> isPerSlot) {
-        List<String> asked = SIZES.stream().filter(values::containsKey).toList();
+    static Phrasing of(Map<String, String> values, long slots, Predicate<String> isOwn, Predicate<String> isPerSlot) {
+        List<String> asked =
+                SIZES.stream().filter(values::containsKey).filter(isOwn).toList();
         List<String> names = asked.isEmpty() ? List.of("mem_free") : asked;
         String environment = values.getOrDefault("pe", "");
         boolean severalHosts =
@@ -28,7 +30,7 @@ final class GridEnginePhrasing {
                         names.stream()
                                 .map(name -> Phrasing.Amount.inMebibytes(isPerSlot.test(name)))
                                 .toList(),
-                        environment.matches("[\\w.-]{1,100}") && !severalHosts
+                        environment.matches("[\\w.-]{1,100}") && !environment.equalsIgnoreCase("none") && !severalHosts
                                 ? "-pe " + environment + " " + Phrasing.SLOTS
                                 : "",
                         names.stream()
