@@ -21,7 +21,7 @@ public record Charge(double cores, Optional<Bytes> memory, Optional<Bytes> memor
                 .orElse(limits.get(Resource.CPU_QUOTA).map(CpuQuota::cpus).orElse(1.0));
         Optional<Bytes> memory = requestedMemory(limits);
         Optional<Bytes> perCore = sharing.memoryPerCore();
-        if (perCore.isEmpty() && memory.isPresent()) {
+        if (perCore.isEmpty() && (memory.isPresent() || cores > 1)) {
             Topology topology = machine.get();
             perCore = topology.memory()
                     .map(all ->

@@ -2,10 +2,8 @@ package org.jobfence.enforcer.internal.series;
 
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import org.jobfence.numa.Bytes;
 
 /**
@@ -13,8 +11,9 @@ import org.jobfence.numa.Bytes;
  *
  * @param start where the first span begins: zero, unless the job's enforcer was replaced
  * @param kill when jobfence or the kernel first began to kill
+ * @param sustainedCpus the busy CPUs that it reached in a tenth of its run or more
  */
-public record Series(Duration start, List<Span> spans, Optional<Duration> kill) {
+public record Series(Duration start, List<Span> spans, Optional<Duration> kill, Optional<Double> sustainedCpus) {
     public Series {
         spans = List.copyOf(spans);
         if (spans.isEmpty() || start.isNegative()) {
@@ -48,23 +47,6 @@ public record Series(Duration start, List<Span> spans, Optional<Duration> kill) 
             agreed.add(raised || span.memoryBytes() > most ? span.withMemory(most) : span);
             reached |= raised;
         }
-        return new Series(start, agreed, kill);
-    }
-
-    /** Returns the lowest count of busy CPUs that the job passed only in spans that make up this share of its time. */
-    public Optional<Double> cpusPassedFor(double share) {
-        List<Integer> busiestFirst = IntStream.range(0, spans.size())
-                .filter(index -> spans.get(index).cpus().isKnown())
-                .boxed()
-                .sorted(Comparator.comparing(index -> -spans.get(index).cpus().peak()))
-                .toList();
-        double millisLeft = share * (double) end().minus(start).toMillis();
-        for (int index : busiestFirst) {
-            millisLeft -= (double) (spans.get(index).endMillis() - startMillisOf(index));
-            if (millisLeft < 0) {
-                return Optional.of((double) spans.get(index).cpus().peak());
-            }
-        }
-        return Optional.empty();
+        return new Series(start, agreed, kill, sustainedCpus);
     }
 }

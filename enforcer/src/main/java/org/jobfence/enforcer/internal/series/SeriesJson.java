@@ -25,6 +25,7 @@ public final class SeriesJson {
         JsonObject json = new JsonObject()
                 .put("start_seconds", series.start())
                 .put("kill_seconds", series.kill())
+                .put("sustained_cpus", series.sustainedCpus())
                 .put("end_seconds", column(series, span -> (double) span.endMillis() / 1000, 3))
                 .put("memory_bytes", column(series, Span::memoryBytes, 0));
         putRates(json, series, CPUS, Span::cpus, 2);
@@ -48,7 +49,8 @@ public final class SeriesJson {
                         .mapToObj(at -> new Span(
                                 Math.round(ends[at] * 1000), memory[at], cpus.get(at), read.get(at), written.get(at)))
                         .toList(),
-                json.optional("kill_seconds", JsonObject::duration));
+                json.optional("kill_seconds", JsonObject::duration),
+                json.optional("sustained_cpus", JsonObject::number).map(Number::doubleValue));
     }
 
     private static void putRates(JsonObject json, Series series, String key, Function<Span, Rate> rate, int decimals) {

@@ -20,6 +20,7 @@ public final class Timeline {
     private static final long LONGEST_MILLIS = 900;
     private static final int READINGS_PER_AGE = 25;
 
+    private final BusyTimes busyTimes = new BusyTimes();
     private List<Span> spans = new ArrayList<>();
     private long cellMillis = SHORTEST_MILLIS;
     private long startMillis;
@@ -62,7 +63,9 @@ public final class Timeline {
         if (last == null) {
             startMillis = now.at.toMillis();
         } else {
-            append(spans, span(last, now));
+            Span span = span(last, now);
+            busyTimes.add(span.cpus(), span.endMillis() - last.at.toMillis());
+            append(spans, span);
             memorySinceLast = Double.NaN;
         }
         last = now;
@@ -87,7 +90,7 @@ public final class Timeline {
         } else {
             mergeIntoLast(all, withoutPeakRates(rest));
         }
-        return Optional.of(new Series(Duration.ofMillis(startMillis), all, kill));
+        return Optional.of(new Series(Duration.ofMillis(startMillis), all, kill, busyTimes.sustained()));
     }
 
     private Span span(Reading from, Reading to) {

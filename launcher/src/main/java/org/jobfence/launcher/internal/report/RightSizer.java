@@ -15,6 +15,7 @@ import org.jobfence.enforcer.internal.plan.Charge;
 import org.jobfence.enforcer.internal.plan.Pinning;
 import org.jobfence.enforcer.internal.plan.Wording;
 import org.jobfence.enforcer.internal.policy.CpuLoad;
+import org.jobfence.enforcer.internal.series.Series;
 import org.jobfence.launcher.internal.request.Phrasing;
 import org.jobfence.numa.Bytes;
 
@@ -30,8 +31,6 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
     static final Duration SHORTEST_RUN = Duration.ofSeconds(1);
 
     private static final int SPARE_PERCENT = 20;
-    // Cores that are busy for less of the run than this are not worth holding for all of it.
-    private static final double BRIEF_SHARE = 0.1;
     // CPU time comes in ticks, so one busy CPU can read as a little more.
     private static final double NOISE_CPUS = 0.25;
     private static final double WAITING_CPUS = 0.5;
@@ -67,14 +66,24 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
                 asked.get(Resource.MEMORY_RESERVATION).orElse(Bytes.ZERO).count() > 0;
         boolean limits = !reserves
                 || asked.get(Resource.MEMORY).filter(memory()::exceeds).isPresent();
-        String slots = Pinning.isAskedIn(asked) ? "--cores " : "--cpu-quota ";
+        boolean bySlots = asked.has(Resource.THREADS) || cameFrom(Resource.CORES, "--slots");
+        String slots = bySlots ? "--slots " : Pinning.isAskedIn(asked) ? "--cores " : "--cpu-quota ";
+        boolean fewer = idleCores().orElse(0L) > 0;
         String size = Phrasing.MEMORY + "M";
         return Phrasing.of(
-                coresHeld().orElse(1L),
-                Collections.nCopies(reserves && limits ? 2 : 1, Phrasing.Amount.inMebibytes(false)),
-                asked.has(Resource.CORES) || idleCores().orElse(0L) > 0 ? slots + Phrasing.SLOTS : "",
-                reserves ? "--mem-reserve " + size : "",
-                limits ? "--mem " + size : "");
+                        coresHeld().orElse(1L),
+                        Collections.nCopies(reserves && limits ? 2 : 1, Phrasing.Amount.inMebibytes(false)),
+                        bySlots || asked.has(Resource.CORES) || fewer ? slots + Phrasing.SLOTS : "",
+                        reserves ? "--mem-reserve " + size : "",
+                        limits ? "--mem " + size : "")
+                .noting(fewer && asked.has(Resource.CPUS), "Give --cores in place of --cpus.")
+                .noting(
+                        cameFrom(Resource.MEMORY_RESERVATION, "--mem-per-core"),
+                        "Give --mem-reserve in place of --mem-per-core.");
+    }
+
+    private boolean cameFrom(Resource<?> resource, String option) {
+        return asked.origin(resource).orElse("").startsWith(option);
     }
 
     Sizing advise(Optional<Phrasing> phrasing) {
@@ -162,7 +171,7 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
     private Optional<Long> coresNeeded() {
         return coresHeld()
                 .flatMap(held -> used.series()
-                        .flatMap(series -> series.cpusPassedFor(BRIEF_SHARE))
+                        .flatMap(Series::sustainedCpus)
                         .map(busy -> Math.max(1, Math.min(held, (long) Math.ceil(busy - NOISE_CPUS)))));
     }
 
@@ -179,7 +188,7 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
     }
 
     private Optional<Double> saved(double cores, Bytes memory) {
-        Charge next = new Charge(cores, charge.memory().map(any -> memory), charge.memoryPerCore());
+        Charge next = new Charge(cores, Optional.of(memory), charge.memoryPerCore());
         return charge.coreEquivalents()
                 .flatMap(before ->
                         next.coreEquivalents().map(after -> Math.round(Math.max(0, before - after) * 100) / 100.0));

@@ -51,6 +51,31 @@ class RightSizerTest {
     }
 
     @Test
+    void burstsCountForTheirOwnTimeHoweverLongTheJob() {
+        assertThat(advise(86_400, second -> second % 3600 == 0 ? 8 : 1).idleCores())
+                .contains(7L);
+    }
+
+    @Test
+    void memoryThatWasNeverAskedForCountsAgainstTheSaving() {
+        asked = Limits.NONE.with(Resource.CORES, 8, "");
+        peak = Bytes.gibibytes(20);
+        assertThat(advise(100, second -> 1).coreEquivalentsSaved()).contains(2.0);
+    }
+
+    @Test
+    void slotsStaySlotsAndOptionsThatWouldClashAreNamed() {
+        asked = Limits.NONE.with(Resource.THREADS, 8, "--slots 8");
+        assertThat(advise(100, second -> 6).request()).contains("--slots 6 --mem 1200M");
+
+        asked = Limits.NONE
+                .with(Resource.CORES, 8, "--slots 8")
+                .with(Resource.MEMORY_RESERVATION, Bytes.gibibytes(8), "--mem-per-core 1G for 8 cores");
+        assertThat(advise(100, second -> 6).request()).contains("--slots 6 --mem-reserve 1200M");
+        assertThat(advise(100, second -> 6).notes()).contains("Give --mem-reserve in place of --mem-per-core.");
+    }
+
+    @Test
     void waitingJobIsNotCalledSerial() {
         Sizing sizing = advise(100, second -> 0.1);
         assertThat(sizing.looksSerial()).isFalse();
