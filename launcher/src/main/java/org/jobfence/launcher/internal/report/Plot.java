@@ -104,7 +104,10 @@ record Plot(
 
     /** Returns what to write at the mark of a kill. */
     static String killLabel(Recap job, Duration at) {
-        boolean survived = job.reason().isEmpty() || job.endedAs(Reason.EXITED);
+        // The mark is at the first kill, which may have been of one process, long before an end for another reason.
+        boolean earlier = job.hadKillForMemory()
+                && Stream.of(Reason.values()).filter(Recap::isForMemory).noneMatch(job::endedAs);
+        boolean survived = job.reason().isEmpty() || job.endedAs(Reason.EXITED) || earlier;
         return (survived ? "kill" : "killed") + " at " + Wording.of(at)
                 + (survived ? "" : ": " + job.reason().orElseThrow());
     }

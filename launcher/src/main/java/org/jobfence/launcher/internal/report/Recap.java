@@ -94,6 +94,12 @@ public record Recap(JsonObject json) {
         return used("memory_peak_bytes");
     }
 
+    boolean hadKillForMemory() {
+        return json.optional("oom_kills", JsonObject::number)
+                .filter(kills -> kills.longValue() > 0)
+                .isPresent();
+    }
+
     public boolean hasSamplingGap() {
         return json.optional("sampling_gap", JsonObject::flag).orElse(false);
     }

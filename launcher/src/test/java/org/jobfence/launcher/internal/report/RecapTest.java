@@ -49,6 +49,16 @@ class RecapTest {
     }
 
     @Test
+    void killForMemoryIsNotMarkedWithALaterReason() throws IOException {
+        Recap job = recap(stored("record-with-series.json").replace("\"memory-limit\"", "\"wall-time-limit\""));
+
+        assertThat(TextChart.ASCII.draw(job, job.series().orElseThrow()))
+                .last()
+                .asString()
+                .endsWith(" kill at 17.13 s ^");
+    }
+
+    @Test
     void pageDrawsEachLevelToScaleAndLoadsNothing() throws IOException {
         assertThat(Page.of(recap(stored("record-with-series.json")), ZoneOffset.UTC))
                 .contains(
