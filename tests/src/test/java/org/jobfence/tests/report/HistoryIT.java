@@ -42,7 +42,11 @@ class HistoryIT {
                 note unreadable $bob jobfence history $records
                 note named jobfence history <(cat $records.2) --csv
                 note reason jobfence history --reason oom
+                note backwards jobfence history --since today --until yesterday
                 stop_agent
+                printf '[accounting]\\nfile = "%s"\\n' $records >closed.toml
+                head -n 1 $records.2 >out
+                note file env JOBFENCE_SOCKET= JOBFENCE_CONFIG=closed.toml JOBFENCE_STATE_DIR=$PWD/own $bob jobfence report out
                 note left env JOBFENCE_SOCKET= jobfence history --totals --user 61002
                 """);
         Json all = run.result().json("all");
@@ -69,6 +73,8 @@ class HistoryIT {
         run.assertRefused("spying", "only its owner or root");
         run.assertRefused("unreadable", "you may not read it");
         assertThat(ids(run, "named")).containsExactly("a", "b");
+        assertThat(run.output("file")).startsWith("Job a: exited");
+        run.assertRefused("backwards", "--since is not before --until");
         run.assertRefused("reason", "write one of exited, ");
         assertThat(run.output("left")).contains("no agent is in use").containsPattern("\n61002 +2 +1 ");
     }

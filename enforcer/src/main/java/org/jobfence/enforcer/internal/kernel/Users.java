@@ -1,6 +1,7 @@
 package org.jobfence.enforcer.internal.kernel;
 
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -13,23 +14,28 @@ import jnr.posix.Passwd;
 public final class Users {
     private static final POSIX POSIX_CALLS = POSIXFactory.getNativePOSIX();
     private static final int MOST_GROUPS = 65_536;
-    // A look-up may ask a directory server, and the agent waits meanwhile.
+    // A look-up may ask a directory server, and its caller waits meanwhile.
     private static final Map<Integer, String> NAMES = new ConcurrentHashMap<>();
-
-    private static final Map<Integer, Optional<String>> HOMES = new ConcurrentHashMap<>();
+    private static final Map<Integer, Optional<String>> HOMES = new HashMap<>();
 
     private Users() {}
 
-    /** Returns the login name, or the number for a user who has none. */
+    /** Returns the login name, or the number for a user who has none. A known name waits for no other's look-up. */
     public static String name(int uid) {
-        return NAMES.computeIfAbsent(uid, unknown -> {
-            Passwd user = POSIX_CALLS.getpwuid(uid);
-            return user == null ? Integer.toUnsignedString(uid) : user.getLoginName();
-        });
+        String known = NAMES.get(uid);
+        return known == null ? lookUpName(uid) : known;
+    }
+
+    /** Like every look-up here it takes the lock, since the C library has one buffer for all answers. */
+    private static synchronized String lookUpName(int uid) {
+        Passwd user = POSIX_CALLS.getpwuid(uid);
+        String name = user == null ? Integer.toUnsignedString(uid) : user.getLoginName();
+        NAMES.put(uid, name);
+        return name;
     }
 
     /** Returns the home folder that the user database gives. */
-    public static Optional<String> home(int uid) {
+    public static synchronized Optional<String> home(int uid) {
         return HOMES.computeIfAbsent(
                 uid, unknown -> Optional.ofNullable(POSIX_CALLS.getpwuid(uid)).map(Passwd::getHome));
     }
@@ -37,7 +43,7 @@ public final class Users {
     /** The ids that a user's processes have. */
     public record Identity(int uid, int gid, List<Integer> groups) {}
 
-    public static Identity identity(int uid) {
+    public static synchronized Identity identity(int uid) {
         Passwd user = POSIX_CALLS.getpwuid(uid);
         if (user == null) {
             throw new IllegalArgumentException("there is no such user");
@@ -52,7 +58,7 @@ public final class Users {
     }
 
     /** Reads a login name or a number. */
-    public static int uid(String name) {
+    public static synchronized int uid(String name) {
         if (name.matches("[0-9]{1,10}")) {
             return (int) Long.parseLong(name);
         }

@@ -99,7 +99,7 @@ final class HistoryCommand implements Command {
     }
 
     private void list(Reading files, Scan scan, Listing listing) {
-        files.ask(scan::next, batch -> {
+        files.ask(() -> withNamesKnown(scan.next()), batch -> {
             totals.add(batch.jobs());
             String text = arguments.has("--totals") ? "" : listing.jobs(batch.jobs());
             call.front().print(batch.endsAll() ? text + listing.end(totals) : text);
@@ -113,6 +113,12 @@ final class HistoryCommand implements Command {
                 call.front().resolve(List.of(), printed -> list(files, scan, listing));
             }
         });
+    }
+
+    /** On the worker, so that a slow directory server holds up no job. */
+    private static Scan.Batch withNamesKnown(Scan.Batch batch) {
+        batch.jobs().forEach(job -> Users.name(job.uid()));
+        return batch;
     }
 
     private Listing listing() throws FenceException {
@@ -129,8 +135,8 @@ final class HistoryCommand implements Command {
         ZonedDateTime now = ZonedDateTime.now(Reading.zone(call));
         Optional<Instant> since = arguments.value("--since", typed -> Times.start(typed, now));
         Optional<Instant> until = arguments.value("--until", typed -> Times.end(typed, now));
-        if (since.isPresent() && until.isPresent() && since.get().isAfter(until.get())) {
-            throw new FenceException("--since is later than --until, so no job could match. Swap them.");
+        if (since.isPresent() && until.isPresent() && !since.get().isBefore(until.get())) {
+            throw new FenceException("--since is not before --until, so no job could match. Swap them.");
         }
         return new Selection(
                 uid,

@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.command;
 
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -155,7 +156,7 @@ final class ReportCommand implements Command {
         if (running.size() > 1) {
             throw new FenceException("several users have a job " + id + ". Say whose with --user.");
         } else if (running.isEmpty()) {
-            List<Source> newestFirst = new ArrayList<>(files.records());
+            List<Source> newestFirst = new ArrayList<>(recordsToSearch(files));
             Collections.reverse(newestFirst);
             search(files, new Scan(newestFirst, Selection.ofJob(owner, id)), Optional.empty(), otherwise);
         } else if (running.get(0).start().isEmpty()) {
@@ -170,6 +171,18 @@ final class ReportCommand implements Command {
                     new Recap(ReportJson.soFar(
                             job, Interim.figures(enforcer, job), call.host().configOrDefault(), enforcer.machine())),
                     "job " + id);
+        }
+    }
+
+    /** The site's records are root's, and must not keep a user without an agent from a file of their own. */
+    private List<Source> recordsToSearch(Reading files) throws FenceException, IOException {
+        try {
+            return files.records();
+        } catch (AccessDeniedException closed) {
+            if (call.host().isAgent()) {
+                throw closed;
+            }
+            return List.of();
         }
     }
 

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.List;
 import org.jobfence.enforcer.internal.job.Enforcer;
 import org.jobfence.enforcer.internal.job.JobStatus;
-import org.jobfence.enforcer.internal.kernel.Users;
 import org.jobfence.enforcer.internal.ledger.Entry;
 import org.jobfence.enforcer.internal.ledger.Ledger;
 import org.jobfence.enforcer.internal.plan.Rules;
@@ -17,11 +16,8 @@ import org.jobfence.numa.internal.Topology;
  * @param entries all the jobs
  * @param measured those that get series of their own
  */
-public record Census(Topology topology, Rules.Sharing sharing, List<Entry> entries, List<Measured> measured) {
+public record Census(Topology topology, Rules.Sharing sharing, List<Entry> entries, List<JobStatus> measured) {
     private static final int ROOT = 0;
-
-    /** The owner's name is looked up with the rest, since the C library's look-ups are for one thread. */
-    public record Measured(JobStatus status, String user) {}
 
     /** Takes one on the thread of the loop. */
     public interface Taker {
@@ -40,9 +36,7 @@ public record Census(Topology topology, Rules.Sharing sharing, List<Entry> entri
                 entries,
                 entries.stream()
                         .filter(entry -> config.metrics().perJob())
-                        .map(entry -> new Measured(
-                                JobStatus.of(entry, ROOT),
-                                Users.name(entry.key().uid())))
+                        .map(entry -> JobStatus.of(entry, ROOT))
                         .toList());
     }
 }

@@ -4,6 +4,7 @@ import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
 import org.jobfence.enforcer.internal.io.Flow;
@@ -29,11 +30,11 @@ final class CensusSeries {
         this.census = census;
     }
 
-    static MetricSnapshots of(Census census) {
+    static MetricSnapshots of(Census census, IntFunction<String> userName) {
         CensusSeries series = new CensusSeries(census);
         series.addNode();
-        for (Census.Measured measured : census.measured()) {
-            JobKey key = measured.status().entry().key();
+        for (JobStatus measured : census.measured()) {
+            JobKey key = measured.entry().key();
             // No command is among the labels: every local user can read the port. Prometheus itself sets "job".
             Labels job = Labels.of(
                     "job_id",
@@ -41,10 +42,10 @@ final class CensusSeries {
                     "uid",
                     Integer.toUnsignedString(key.uid()),
                     "user",
-                    Wording.printable(measured.user()));
-            series.addHoldings(job, measured.status());
-            series.addUse(job, measured.status());
-            series.addIo(job, measured.status().io());
+                    Wording.printable(userName.apply(key.uid())));
+            series.addHoldings(job, measured);
+            series.addUse(job, measured);
+            series.addIo(job, measured.io());
         }
         return series.sheet.snapshots();
     }

@@ -14,8 +14,7 @@ import org.jobfence.enforcer.internal.policy.Violation;
 
 /** The metrics of events. Each series is there from the start, or Prometheus would miss its first increase. */
 final class Counters implements Tally {
-    private static final Set<Reason> NOT_KILLS =
-            EnumSet.of(Reason.EXITED, Reason.SIGNALLED, Reason.START_FAILED, Reason.PROCESS_LIMIT);
+    private static final Set<Reason> NOT_KILLS = EnumSet.of(Reason.EXITED, Reason.SIGNALLED, Reason.START_FAILED);
 
     private final Counter started;
     private final Counter ended;

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.Executors;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.KernelException;
+import org.jobfence.enforcer.internal.kernel.Users;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the metrics over HTTP, on threads of its own. */
@@ -29,7 +30,7 @@ public final class Exporter {
     public Exporter(EventLoop loop, Census.Taker taker) throws KernelException {
         SERVER_LIMITS.forEach(System::setProperty);
         CensusDesk desk = new CensusDesk(loop, taker);
-        MultiCollector present = () -> CensusSeries.of(desk.fetch());
+        MultiCollector present = () -> CensusSeries.of(desk.fetch(), Users::name);
         registry.register(present);
     }
 

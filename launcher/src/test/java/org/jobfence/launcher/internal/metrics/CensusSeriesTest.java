@@ -21,8 +21,8 @@ class CensusSeriesTest {
                 new Topology(List.of(), List.of(), Optional.empty()),
                 SiteConfig.DEFAULT.rules().sharing(),
                 List.of(job.entry()),
-                List.of(new Census.Measured(job, "=ada\t")));
-        String text = PrometheusTextFormatWriter.create().toDebugString(CensusSeries.of(census));
+                List.of(job));
+        String text = PrometheusTextFormatWriter.create().toDebugString(CensusSeries.of(census, uid -> "=ada\t"));
 
         String written =
                 "jobfence_job_mount_written_bytes_total{fstype=\"nfs4\",job_id=\"7\",mount=\"%s\",uid=\"1000\",user=\"=ada\\\\x09\"} %s";
