@@ -102,6 +102,7 @@ class CommandsIT {
         Result result = machine.run("jobfence doctor");
         assertThat(result.stdout().replace("cgroup v", "cgroup-v")).contains(machine.enforcement(), "memory");
         assertThat(result.stderr()).isEmpty();
+        assertThat(result.stdout()).doesNotContainPattern("(?s)is not enforced.*Every limit can be enforced\\.");
     }
 
     @On(HOST)

@@ -57,6 +57,7 @@ final class DoctorCommand implements Command {
     private final Table findings = new Table();
     private final List<String> remedies = new ArrayList<>();
     private boolean jobsCanRun = true;
+    private boolean lacksAnExtra;
 
     DoctorCommand(Invocation call) {
         this.call = call;
@@ -109,7 +110,8 @@ final class DoctorCommand implements Command {
 
     private void conclude() {
         StringBuilder text = new StringBuilder(findings.text(""));
-        text.append(remedies.isEmpty() ? "\nEvery limit can be enforced.\n" : "\nWhat would improve it:\n");
+        String content = "\nEvery limit can be enforced" + (lacksAnExtra ? ", except as said above.\n" : ".\n");
+        text.append(remedies.isEmpty() ? content : "\nWhat would improve it:\n");
         remedies.forEach(
                 remedy -> text.append("  - ").append(Wording.printable(remedy)).append('\n'));
         call.front().print(text.toString());
@@ -161,6 +163,7 @@ final class DoctorCommand implements Command {
             findings.row(
                     "  " + controller.kernelName(),
                     version.map(Wording::of).orElse(WITHOUT.getOrDefault(controller, "")));
+            lacksAnExtra |= version.isEmpty() && controller.isExtra();
             if (version.isEmpty() && !controller.isExtra()) {
                 missing.add(controller.kernelName());
             }
