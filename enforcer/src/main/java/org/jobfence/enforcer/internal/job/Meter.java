@@ -10,6 +10,7 @@ import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.io.IoFigures;
 import org.jobfence.enforcer.internal.kernel.Moment;
 import org.jobfence.enforcer.internal.outcome.Figures;
+import org.jobfence.enforcer.internal.policy.CpuLoad;
 import org.jobfence.enforcer.internal.polling.PollingClock;
 import org.jobfence.enforcer.internal.series.Series;
 import org.jobfence.enforcer.internal.series.Timeline;
@@ -51,7 +52,7 @@ final class Meter {
             return pids;
         }
         Moment now = Moment.now();
-        double interval = (double) now.since(lastSample).toNanos() / 1e9;
+        double interval = CpuLoad.seconds(now.since(lastSample));
         lastSample = now;
         MemorySample memory = sample.get();
         byteSeconds += (double) memory.needed().count() * interval;

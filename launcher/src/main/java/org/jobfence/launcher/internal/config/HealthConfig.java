@@ -50,7 +50,8 @@ public record HealthConfig(
                 file.get("health.resume", Numbers::yesOrNo).orElse(true));
         return new HealthConfig(
                 file.get("health.timeout", HealthConfig::timeout).orElse(DEFAULT.timeout),
-                file.get("health.interval", HealthConfig::interval).orElse(Duration.ZERO),
+                file.get("health.interval", typed -> Durations.parseInterval(typed, "no checks by the agent"))
+                        .orElse(Duration.ZERO),
                 file.get("health.in_prolog", Numbers::yesOrNo).orElse(false),
                 offline ? Optional.of(offlining) : Optional.empty(),
                 Expectations.read(file),
@@ -71,13 +72,5 @@ public record HealthConfig(
             throw new IllegalArgumentException("it lies between 100 ms and " + Wording.of(LONGEST_TIMEOUT));
         }
         return timeout;
-    }
-
-    private static Duration interval(String typed) {
-        Duration interval = Durations.parse(typed);
-        if (!interval.isZero() && interval.toSeconds() < 1) {
-            throw new IllegalArgumentException("it is at least 1 s, or 0 for no checks by the agent");
-        }
-        return interval;
     }
 }

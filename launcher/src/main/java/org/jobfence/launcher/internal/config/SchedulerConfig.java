@@ -106,7 +106,8 @@ public record SchedulerConfig(
                 exitCodes,
                 file.get("exit_codes.refused", SchedulerConfig::status),
                 file.get("exit_codes.requeue", SchedulerConfig::status),
-                file.get("scheduler.io_interval", SchedulerConfig::interval).orElse(DEFAULT.ioInterval),
+                file.get("scheduler.io_interval", typed -> Durations.parseInterval(typed, "no posts"))
+                        .orElse(DEFAULT.ioInterval),
                 LsfConfig.read(file));
     }
 
@@ -133,14 +134,6 @@ public record SchedulerConfig(
             throw new IllegalArgumentException("it lies between 1 and 64");
         }
         return count;
-    }
-
-    private static Duration interval(String typed) {
-        Duration interval = Durations.parse(typed);
-        if (!interval.isZero() && interval.toSeconds() < 1) {
-            throw new IllegalArgumentException("it is at least 1 s, or 0 for no posts");
-        }
-        return interval;
     }
 
     private static Duration timeout(String typed) {

@@ -31,6 +31,15 @@ public final class Durations {
         return Duration.ofMillis(millis.longValue());
     }
 
+    /** Reads the time between two repeats of something, which 0 turns off. */
+    public static Duration parseInterval(String typed, String meaningOfZero) {
+        Duration interval = parse(typed);
+        if (!interval.isZero() && interval.toSeconds() < 1) {
+            throw new IllegalArgumentException("it is at least 1 s, or 0 for " + meaningOfZero);
+        }
+        return interval;
+    }
+
     /** Returns a spelling that reads back as this time, to the millisecond. */
     public static String spell(Duration time) {
         StringBuilder text = new StringBuilder();
