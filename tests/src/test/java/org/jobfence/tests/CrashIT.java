@@ -48,7 +48,7 @@ class CrashIT {
         assertKilledAt(machine, "both", "* write */memory.max");
     }
 
-    @On({V2, SYSTEMD})
+    @On(value = SYSTEMD, also = V2)
     void killOfBothBeforeTheCgroupIsRemovedLeavesNothing(Machine machine) {
         assertKilledAt(machine, "both", "* rmdir */jobfence-victim*");
     }

@@ -100,7 +100,7 @@ class UnitsIT {
         assertThat(run.file("purged")).isEmpty();
     }
 
-    @On({SYSTEMD, SYSTEMD_USER})
+    @On(value = SYSTEMD_USER, also = SYSTEMD)
     void agentStartedByHandMakesAUnitForItsFences(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 in_guest

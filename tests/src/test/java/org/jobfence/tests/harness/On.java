@@ -14,4 +14,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(OncePerMachine.class)
 public @interface On {
     Machine[] value();
+
+    /** Guests in which it is slow and adds little. It runs there under {@code tests/run --all}, or if it is named. */
+    Machine[] also() default {};
 }

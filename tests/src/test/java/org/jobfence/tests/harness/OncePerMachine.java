@@ -24,9 +24,11 @@ final class OncePerMachine implements TestTemplateInvocationContextProvider {
 
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-        Machine[] machines =
-                context.getRequiredTestMethod().getAnnotation(On.class).value();
-        return Arrays.stream(machines).filter(Machine::isSelected).map(Invocation::new);
+        On on = context.getRequiredTestMethod().getAnnotation(On.class);
+        Stream<Machine> also = Boolean.getBoolean("jobfence.all") ? Arrays.stream(on.also()) : Stream.empty();
+        return Stream.concat(Arrays.stream(on.value()), also)
+                .filter(Machine::isSelected)
+                .map(Invocation::new);
     }
 
     private record Invocation(Machine machine) implements TestTemplateInvocationContext, ParameterResolver {

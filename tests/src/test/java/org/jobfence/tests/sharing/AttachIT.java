@@ -17,7 +17,9 @@ class AttachIT {
             place() { cat /proc/$1/cgroup; grep _allowed_list /proc/$1/status; }
             """;
 
-    @On({HOST, HOST_USER, V2, SYSTEMD_USER})
+    @On(
+            value = {HOST, HOST_USER, V2},
+            also = SYSTEMD_USER)
     void commandRunsInsideTheFenceWithItsOwnStatus(Machine machine) {
         Result result = Jobs.run(machine, PLACE + """
                 hold job --cores 1 --mem 64M

@@ -50,7 +50,9 @@ class ControlIT {
         assertThat(result.json("after.json").texts("/jobs")).isEmpty();
     }
 
-    @On({HOST, HOST_USER, V2, SYSTEMD_USER})
+    @On(
+            value = {HOST, HOST_USER, V2},
+            also = SYSTEMD_USER)
     void suspendStopsEveryProcessResumeRestartsThemAndKillEndsThem(Machine machine) {
         Result result = Jobs.run(machine, TICKER + """
                 under=./ticking hold job --mem 64M

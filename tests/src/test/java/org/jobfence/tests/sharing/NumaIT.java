@@ -47,7 +47,9 @@ class NumaIT {
                 .toList();
     }
 
-    @On({V2, V1, FOUR_NODES})
+    @On(
+            value = V2,
+            also = {V1, FOUR_NODES})
     void jobsStartedAtOnceGetDisjointWholeCoresWithTheirPagesBesideThem(Machine machine) {
         Map<String, Integer> cores =
                 machine == FOUR_NODES ? Map.of("a", 4, "b", 2, "c", 1) : Map.of("a", 2, "b", 1, "c", 1);
@@ -128,7 +130,7 @@ class NumaIT {
     }
 
     /** Either limit fits node 1, of 768 MiB, but the two jobs' pages do not. */
-    @On({V2, V1})
+    @On(value = V1, also = V2)
     void newcomerThatFillsANodeKillsNoNeighbour(Machine machine) {
         Result result = Jobs.run(machine, """
                 under='hog 250' afterwards='exec hog 170' hold first --cpus 4-5 --mem 450M
@@ -144,7 +146,7 @@ class NumaIT {
         assertThat(Jobs.report(result, "newcomer").text("/placement/note")).contains("beside the limits of other jobs");
     }
 
-    @On({V2, V1})
+    @On(value = V2, also = V1)
     void jobWithNoLimitLetsItsNeighboursOntoAllNodes(Machine machine) {
         Result result = Jobs.run(machine, """
                 under='jobfence run --cores 1 --mem 32M --' submit near --cpus 4-5 --mem 200M
