@@ -6,6 +6,7 @@ import static org.jobfence.tests.harness.Machine.HOST_USER;
 import static org.jobfence.tests.harness.Machine.SYSTEMD;
 import static org.jobfence.tests.harness.Machine.SYSTEMD_USER;
 import static org.jobfence.tests.harness.Machine.V2;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.List;
 import org.jobfence.tests.harness.Machine;
@@ -32,6 +33,7 @@ class CrashIT {
     @ParameterizedTest
     @ValueSource(strings = {"front", "enforcer", "both"})
     void killAtEachStepNeverFreesTheJobAndLeavesNothing(String victim) {
+        assumeTrue(victim.equals("both") || Machine.RUNS_ALL, "slow; tests/run --all has it");
         List<String> steps = HOST.run(KILLED_AT_A_STEP.formatted(victim, "never"))
                 .file("steps")
                 .lines()
@@ -78,7 +80,9 @@ class CrashIT {
         }
     }
 
-    @On({HOST, HOST_USER, SYSTEMD_USER})
+    @On(
+            value = {HOST, HOST_USER},
+            also = SYSTEMD_USER)
     void losingTheFrontCancelsTheJob(Machine machine) {
         Result result = machine.run("""
                 start_job --mem 64M --report report.json

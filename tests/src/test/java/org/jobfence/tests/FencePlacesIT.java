@@ -16,7 +16,9 @@ import org.jobfence.tests.harness.Result;
 
 /** Where a fence goes: under the caller's cgroup, in a place of its own, or nowhere but in a polling loop. */
 class FencePlacesIT {
-    @On({HOST, V2, V1, HYBRID, SYSTEMD})
+    @On(
+            value = {HOST, V2, HYBRID},
+            also = {V1, SYSTEMD})
     void everyLimitIsInTheKernelWhenTheJobStarts(Machine machine) {
         Result result = machine.run("""
                 cat >job <<'END'

@@ -35,7 +35,9 @@ class FirstRunIT {
         assertExplainsTheKill(result);
     }
 
-    @On({HOST_USER, V2, V1, HYBRID, SYSTEMD, SYSTEMD_USER})
+    @On(
+            value = {HOST_USER, V2, HYBRID, SYSTEMD, SYSTEMD_USER},
+            also = V1)
     void readmeJobIsKilledAtItsLimit(Machine machine) {
         // Polling sees only memory that is held for a while, and tail is done in a moment.
         String arguments = machine == HOST_USER

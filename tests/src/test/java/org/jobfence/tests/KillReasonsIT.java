@@ -56,7 +56,7 @@ class KillReasonsIT {
         assertThat(result.stderr()).isEmpty();
     }
 
-    @On({V2, V1})
+    @On(value = V2, also = V1)
     void ownLimitIsKnownWithoutTheKernelLog(Machine machine) {
         machine.run("""
                 without-kernel-log dmesg >/dev/null 2>&1 && exit 1
@@ -126,7 +126,7 @@ class KillReasonsIT {
                 """.formatted(wrapper, job);
     }
 
-    @On({HYBRID, SYSTEMD})
+    @On(value = HYBRID, also = SYSTEMD)
     void hostRunsOutBeforeTheJobsLimit(Machine machine) {
         Result result = machine.run("""
                 job_ends_with='exec choom -n 1000 -- hog 600' start_job --mem 700M --report report.json

@@ -101,7 +101,7 @@ class MemoryIT {
                 .isBetween(55 * MIB, 80 * MIB);
     }
 
-    @On({HOST, V2})
+    @On(value = HOST, also = V2)
     void fileLeftInDevShmIsReportedAndNotRemoved(Machine machine) {
         Result result = machine.run("""
                 file=$(mktemp /dev/shm/jobfence-test.XXXXXX)

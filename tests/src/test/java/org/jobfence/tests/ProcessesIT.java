@@ -67,7 +67,7 @@ class ProcessesIT {
     }
 
     /** A write to a frozen file system waits in state D, as one to dead NFS does. */
-    @On({V2, V1})
+    @On(value = V2, also = V1)
     void unkillableProcessIsListedStaysBookedAndIsSweptLater(Machine machine) {
         Result result = machine.run("""
                 job_ends_with='touch /scratch/blocked & echo $! >stuck

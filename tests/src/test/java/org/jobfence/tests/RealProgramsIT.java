@@ -48,7 +48,7 @@ class RealProgramsIT {
                 .isEmpty();
     }
 
-    @On({HOST, V2})
+    @On(value = HOST, also = V2)
     void jvmSizesItsHeapFromTheLimit(Machine machine) {
         Result result = machine.run("""
                 jobfence run --mem 512M -- java -XX:MaxRAMPercentage=50 -XX:+PrintCommandLineFlags -version

@@ -110,7 +110,9 @@ class TransparencyIT {
     }
 
     /** The way into the fence differs on these, so all the situations that can be combined are tried at once. */
-    @On({HOST_USER, V2, V1, SYSTEMD, SYSTEMD_USER})
+    @On(
+            value = {HOST_USER, V2, SYSTEMD, SYSTEMD_USER},
+            also = V1)
     void everyWayIntoAFenceIsTransparent(Machine machine) {
         Result result = assertSameStart(machine, """
                 module() { :; }; export -f module; umask 027; ulimit -S -n 100; ulimit -v 1000000

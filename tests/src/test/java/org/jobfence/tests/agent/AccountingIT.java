@@ -73,7 +73,7 @@ class AccountingIT {
         assertThat(run.result().has("jobs.3")).isFalse();
     }
 
-    @On(V2)
+    @On(also = V2)
     void fullDiskFailsNoJobAndHarmsNoEarlierRecord(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 in_guest

@@ -34,7 +34,7 @@ class PoolIT {
     }
 
     /** The pressure comes from a limit above the pool, so the job's shield counts only if the pool has one too. */
-    @On(V2)
+    @On(also = V2)
     void reservationShieldsPageCacheAcrossARestart(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 outer=$(outer_cgroup memory)

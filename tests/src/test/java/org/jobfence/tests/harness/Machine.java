@@ -23,6 +23,9 @@ public enum Machine {
     /** A user with a systemd manager of their own, as on a desktop. */
     SYSTEMD_USER("--systemd --numa 1 --cpus 4 --mem 1024", "tester", "cgroup-v2");
 
+    /** Whether the slow tests run too. */
+    public static final boolean RUNS_ALL = Boolean.getBoolean("jobfence.all");
+
     private final Connection connection;
     private final String enforcement;
 

@@ -13,8 +13,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @TestTemplate
 @ExtendWith(OncePerMachine.class)
 public @interface On {
-    Machine[] value();
+    Machine[] value() default {};
 
-    /** Guests in which it is slow and adds little. It runs there under {@code tests/run --all}, or if it is named. */
+    /** Guests for which CI has no time. It runs there under {@code tests/run --all}, or if it is named. */
     Machine[] also() default {};
 }

@@ -25,7 +25,7 @@ final class OncePerMachine implements TestTemplateInvocationContextProvider {
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
         On on = context.getRequiredTestMethod().getAnnotation(On.class);
-        Stream<Machine> also = Boolean.getBoolean("jobfence.all") ? Arrays.stream(on.also()) : Stream.empty();
+        Stream<Machine> also = Machine.RUNS_ALL ? Arrays.stream(on.also()) : Stream.empty();
         return Stream.concat(Arrays.stream(on.value()), also)
                 .filter(Machine::isSelected)
                 .map(Invocation::new);

@@ -51,8 +51,8 @@ class ControlIT {
     }
 
     @On(
-            value = {HOST, HOST_USER, V2},
-            also = SYSTEMD_USER)
+            value = {HOST, HOST_USER},
+            also = {V2, SYSTEMD_USER})
     void suspendStopsEveryProcessResumeRestartsThemAndKillEndsThem(Machine machine) {
         Result result = Jobs.run(machine, TICKER + """
                 under=./ticking hold job --mem 64M

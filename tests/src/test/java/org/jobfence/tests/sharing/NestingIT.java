@@ -13,7 +13,9 @@ import org.jobfence.tests.harness.Result;
 
 /** A fence inside a fence draws on the booking around it. */
 class NestingIT {
-    @On({HOST, HOST_USER, V2})
+    @On(
+            value = {HOST, HOST_USER},
+            also = V2)
     void workersGetTheirOwnCoresOutOfTheJobs(Machine machine) {
         Result result = Jobs.run(machine, """
                 in_guest || use_two_cores

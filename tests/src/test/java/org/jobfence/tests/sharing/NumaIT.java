@@ -82,7 +82,7 @@ class NumaIT {
         assertThat(result.stdout()).containsPattern("cores +\\[([ABC])\\1]\n +memory +\\|\\1+\\.+\\| 64 MiB of");
     }
 
-    @On(FOUR_NODES)
+    @On(also = FOUR_NODES)
     void spreadInterleaveAndNoneDoWhatTheySay(Machine machine) {
         Result result = Jobs.run(machine, INSPECT + """
                 under='hog 32'
@@ -114,7 +114,7 @@ class NumaIT {
                 .isTrue();
     }
 
-    @On(FOUR_NODES)
+    @On(also = FOUR_NODES)
     void memoryFollowsOntoFurtherNodesUntilTheLimitFits(Machine machine) {
         Result result = Jobs.run(machine, INSPECT + """
                 under='hog 390' submit wide --cores 1 --mem 410M
@@ -146,7 +146,7 @@ class NumaIT {
         assertThat(Jobs.report(result, "newcomer").text("/placement/note")).contains("beside the limits of other jobs");
     }
 
-    @On(value = V2, also = V1)
+    @On(also = {V2, V1})
     void jobWithNoLimitLetsItsNeighboursOntoAllNodes(Machine machine) {
         Result result = Jobs.run(machine, """
                 under='jobfence run --cores 1 --mem 32M --' submit near --cpus 4-5 --mem 200M
