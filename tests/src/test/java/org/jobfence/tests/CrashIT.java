@@ -50,7 +50,7 @@ class CrashIT {
         assertKilledAt(machine, "both", "* write */memory.max");
     }
 
-    @On(value = SYSTEMD, also = V2)
+    @On(also = {SYSTEMD, V2})
     void killOfBothBeforeTheCgroupIsRemovedLeavesNothing(Machine machine) {
         assertKilledAt(machine, "both", "* rmdir */jobfence-victim*");
     }

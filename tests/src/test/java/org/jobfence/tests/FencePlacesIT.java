@@ -159,7 +159,7 @@ class FencePlacesIT {
         assertThat(result.has("ran")).isFalse();
     }
 
-    @On({HOST, V2})
+    @On(value = HOST, also = V2)
     void nestedFenceSitsInsideTheOuterOneAndDrawsOnItsCores(Machine machine) {
         Result result = machine.run("""
                 jobfence run --id outer --cores 1 --mem 400M --on-oom continue --report outer.report.json -- \\

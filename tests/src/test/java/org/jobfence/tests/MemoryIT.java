@@ -158,7 +158,7 @@ class MemoryIT {
     }
 
     /** 50 MiB fits in neither alone, and 100 MiB would fit if either were counted twice. */
-    @On({V2, V1})
+    @On(value = V2, also = V1)
     void swapComesOnTopOfMemory(Machine machine) {
         Result result = machine.run("""
                 jobfence run --mem 40M --swap 40M --report report.json -- sh -c 'hog 50 sleep 2 && : >fitted; hog 100'

@@ -11,7 +11,7 @@ import org.jobfence.tests.harness.On;
 
 /** The cgroup that holds all of an agent's jobs. */
 class PoolIT {
-    @On({HOST, V2})
+    @On(value = HOST, also = V2)
     void capOverAllJobsKillsAJobAndSparesTheAgent(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 printf '[placement]\\nreserved_memory = "%s"\\n' "$(all_memory_but 128)" >site.toml

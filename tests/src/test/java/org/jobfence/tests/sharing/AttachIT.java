@@ -34,7 +34,7 @@ class AttachIT {
         Jobs.assertSucceeded(result, "job");
     }
 
-    @On(SYSTEMD_USER)
+    @On(also = SYSTEMD_USER)
     void shellInAnotherScopeOfTheUsersJoins(Machine machine) {
         Result result = Jobs.run(machine, PLACE + """
                 hold job --cores 1 --mem 64M

@@ -47,9 +47,7 @@ class NumaIT {
                 .toList();
     }
 
-    @On(
-            value = V2,
-            also = {V1, FOUR_NODES})
+    @On(also = {V2, V1, FOUR_NODES})
     void jobsStartedAtOnceGetDisjointWholeCoresWithTheirPagesBesideThem(Machine machine) {
         Map<String, Integer> cores =
                 machine == FOUR_NODES ? Map.of("a", 4, "b", 2, "c", 1) : Map.of("a", 2, "b", 1, "c", 1);
@@ -167,7 +165,7 @@ class NumaIT {
         assertThat(result.file("near.err")).as("warnings of a changed fence").isEmpty();
     }
 
-    @On(V2)
+    @On(also = V2)
     void jobThatAsksForNothingCouldFillAnyNode(Machine machine) {
         Result result = Jobs.run(machine, """
                 hold confined --cores 1 --mem 64M
