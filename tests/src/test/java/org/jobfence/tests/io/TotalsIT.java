@@ -77,11 +77,15 @@ class TotalsIT {
 
         Json report = result.assertEnded(153, "disk-limit");
         assertThat(result.json("quick-report.json").whole("/exit_code")).isEqualTo(153);
+        long advisedMib = 40;
+        while (advisedMib * MIB <= report.number("/policy/violations/0/measured")) {
+            advisedMib *= 2;
+        }
         assertThat(report.text("/message"))
                 .contains(
                         "exceeded its write limit of 20 MiB, which came from --write-limit 20M.",
                         "past the limit.",
-                        "such as --write-limit ");
+                        "such as --write-limit " + advisedMib + "M.");
         assertThat(Long.parseLong(result.file("size"))).isBetween(20 * MIB, 2048 * MIB);
     }
 

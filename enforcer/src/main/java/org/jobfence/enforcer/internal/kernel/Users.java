@@ -1,7 +1,6 @@
 package org.jobfence.enforcer.internal.kernel;
 
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,7 +15,7 @@ public final class Users {
     private static final int MOST_GROUPS = 65_536;
     // A look-up may ask a directory server, and its caller waits meanwhile.
     private static final Map<Integer, String> NAMES = new ConcurrentHashMap<>();
-    private static final Map<Integer, Optional<String>> HOMES = new HashMap<>();
+    private static final Map<Integer, Optional<String>> HOMES = new ConcurrentHashMap<>();
 
     private Users() {}
 
@@ -35,7 +34,11 @@ public final class Users {
     }
 
     /** Returns the home folder that the user database gives. */
-    public static synchronized Optional<String> home(int uid) {
+    public static Optional<String> home(int uid) {
+        return HOMES.containsKey(uid) ? HOMES.get(uid) : lookUpHome(uid);
+    }
+
+    private static synchronized Optional<String> lookUpHome(int uid) {
         return HOMES.computeIfAbsent(
                 uid, unknown -> Optional.ofNullable(POSIX_CALLS.getpwuid(uid)).map(Passwd::getHome));
     }

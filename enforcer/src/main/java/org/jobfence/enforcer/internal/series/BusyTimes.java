@@ -12,17 +12,17 @@ final class BusyTimes {
     private static final double STEP_CPUS = 0.25;
 
     private final NavigableMap<Integer, Long> millisByStep = new TreeMap<>();
-    private long allMillis;
 
     void add(Rate cpus, long millis) {
         if (cpus.isKnown()) {
             millisByStep.merge((int) Math.ceil(cpus.mean() / STEP_CPUS), millis, Long::sum);
-            allMillis += millis;
         }
     }
 
     /** Returns the most CPUs that were busy more than briefly. */
     Optional<Double> sustained() {
+        long allMillis =
+                millisByStep.values().stream().mapToLong(Long::longValue).sum();
         long millis = 0;
         for (Map.Entry<Integer, Long> level : millisByStep.descendingMap().entrySet()) {
             millis += level.getValue();

@@ -68,15 +68,14 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
                 || asked.get(Resource.MEMORY).filter(memory()::exceeds).isPresent();
         boolean bySlots = asked.has(Resource.THREADS) || cameFrom(Resource.CORES, "--slots");
         String slots = bySlots ? "--slots " : Pinning.isAskedIn(asked) ? "--cores " : "--cpu-quota ";
-        boolean fewer = idleCores().orElse(0L) > 0;
         String size = Phrasing.MEMORY + "M";
         return Phrasing.of(
                         coresHeld().orElse(1L),
                         Collections.nCopies(reserves && limits ? 2 : 1, Phrasing.Amount.inMebibytes(false)),
-                        bySlots || asked.has(Resource.CORES) || fewer ? slots + Phrasing.SLOTS : "",
+                        bySlots || asked.has(Resource.CORES) || hasIdleCores() ? slots + Phrasing.SLOTS : "",
                         reserves ? "--mem-reserve " + size : "",
                         limits ? "--mem " + size : "")
-                .noting(fewer && asked.has(Resource.CPUS), "Give --cores in place of --cpus.")
+                .noting(hasIdleCores() && asked.has(Resource.CPUS), "Give --cores in place of --cpus.")
                 .noting(
                         cameFrom(Resource.MEMORY_RESERVATION, "--mem-per-core"),
                         "Give --mem-reserve in place of --mem-per-core.");
@@ -87,8 +86,7 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
     }
 
     Sizing advise(Optional<Phrasing> phrasing) {
-        boolean fewer = idleCores().orElse(0L) > 0
-                && phrasing.map(Phrasing::canChangeSlots).orElse(true);
+        boolean fewer = hasIdleCores() && phrasing.map(Phrasing::canChangeSlots).orElse(true);
         long needed = coresNeeded().orElse(1L);
         Optional<Phrasing.Line> line = phrasing.map(words -> words.ask(fewer ? needed : words.slots(), memory()));
         double chargedCores = fewer
@@ -179,8 +177,12 @@ record RightSizer(Figures used, Limits asked, Charge charge, Optional<Bytes> cap
         return coresNeeded().map(needed -> coresHeld().orElseThrow() - needed);
     }
 
+    private boolean hasIdleCores() {
+        return idleCores().orElse(0L) > 0;
+    }
+
     private boolean looksSerial() {
-        return idleCores().orElse(0L) > 0 && coresNeeded().orElseThrow() == 1 && averageCpus() >= WAITING_CPUS;
+        return hasIdleCores() && coresNeeded().orElseThrow() == 1 && averageCpus() >= WAITING_CPUS;
     }
 
     private double averageCpus() {
