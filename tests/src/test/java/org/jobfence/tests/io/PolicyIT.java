@@ -3,6 +3,8 @@ package org.jobfence.tests.io;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.V1;
+import static org.jobfence.tests.harness.Machine.V2;
 
 import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.Json;
@@ -46,6 +48,18 @@ class PolicyIT {
                 .isEqualTo("written");
         run.assertRefused("migrate", "cannot MIGRATE");
         assertThat(run.events("rule-broken")).hasSizeGreaterThanOrEqualTo(5);
+    }
+
+    @On(value = V1, also = V2)
+    void swapOverItsLimitIsToleratedForItsTimeAndThenCancelled(Machine machine) {
+        Json report = machine.run("""
+                jobfence run --mem 40M --swap 20M --policy SWAP:EXTENDEDVIOLATION:CANCEL:00:02 --report report.json -- hog 65 sleep 100
+                """).assertEnded(137, "memory-limit");
+
+        assertThat(report.whole("/limits/swap_bytes")).isEqualTo(40 * MIB);
+        assertThat(report.text("/policy/violations/0/measure")).isEqualTo("swap");
+        assertThat(report.number("/policy/violations/0/measured")).isGreaterThan(20 * MIB);
+        assertThat(report.number("/policy/violations/0/at_seconds")).isGreaterThan(2);
     }
 
     @On(HOST)
