@@ -116,7 +116,7 @@ public enum Machine {
     /** {@code tests/guest} with this machine's options. */
     List<String> guestCommand() {
         return Stream.concat(
-                        Stream.of(Checkout.ROOT.resolve("tests/guest").toString()),
+                        Stream.of(Checkout.ROOT.resolve("tests/guest").toString(), "--linux", GuestLinux.NAME),
                         Arrays.stream(guestOptions.split(" ")))
                 .toList();
     }

@@ -38,9 +38,9 @@ final class RunFolder {
                     cp -r "$1/tests/machine/." "$0/tools"
                     cp -r "$1/tests/src/test/resources" "$0/tools"
                     cd "$1/tests/probes"
-                    ls | sed 's/\\.c$//' | xargs -P 4 -I NAME cc -O1 -o "$0/tools/NAME" NAME.c
+                    ls | sed 's/\\.c$//' | xargs -P 4 -I NAME %s -O1 -o "$0/tools/NAME" NAME.c
                     chmod -R a+rX "$0"
-                    """);
+                    """.formatted(GuestLinux.isArm() ? "aarch64-linux-gnu-gcc" : "cc"));
             filled = true;
         }
     }
