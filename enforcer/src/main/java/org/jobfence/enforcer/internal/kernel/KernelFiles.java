@@ -70,7 +70,12 @@ public final class KernelFiles {
     public static void write(Path file, String value) throws KernelException {
         byte[] bytes = value.getBytes(UTF_8);
         try (Descriptor out = Descriptor.forWriting(file)) {
-            Libc.check(Libc.write(out.number(), bytes, bytes.length), "write " + value + " to", file);
+            long written;
+            // v1 gives up on a memory limit if a signal is pending, as when this process is stopped and continued.
+            do {
+                written = Libc.write(out.number(), bytes, bytes.length);
+            } while (written < 0 && Libc.errno() == KernelException.EINTR);
+            Libc.check(written, "write " + value + " to", file);
         }
     }
 
