@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
-# Some of the advice benchmark on cgroup v2, in an emulated guest whose clock counts instructions. That clock is
-# steady, so one round is enough. The inputs are made on the host, which is quicker.
+# The advice benchmark on cgroup v2, in an emulated guest whose clock counts instructions. That clock is steady, so one
+# round is enough. The inputs are made on the host, which is quicker.
 set -euo pipefail
+# Left out are the commands that take the emulator longest, and two that do little but wait for the disk.
+chosen='gcc make-j2 java sort-uniq-sort xz zstd perl numpy-spikes lmdb sqlite-read minimap2-samtools bwa-index python-shared g++
+  awk sort sqlite-mmap tar-to-tmpfs perl-writes jq'
 export SCALE=${SCALE:-40}
 if [[ ${GUEST_OUT-} ]]; then
   cp -r "$WORK/guest-inputs" /scratch/inputs
@@ -12,5 +15,5 @@ fi
 . tests/benchmarks/advice-commands.bash
 tests/install "${packages[@]}"
 (mkdir "$WORK/guest-inputs" && cd "$WORK/guest-inputs" && make_inputs)
-exec tests/guest --numa 1 --cpus 2 --mem 2048 --disk --steady --timeout 3600 --out "$WORK/out" -- env WORK="$WORK" \
-  TREE="$TREE" SCALE="$SCALE" COMMANDS="${COMMANDS:-awk sort sqlite-mmap tar-to-tmpfs perl-writes jq}" bash "$0"
+exec tests/guest --numa 1 --cpus 2 --mem 2048 --disk --steady --timeout 10000 --out "$WORK/out" -- env WORK="$WORK" \
+  TREE="$TREE" SCALE="$SCALE" COMMANDS="${COMMANDS:-$chosen}" bash "$0"

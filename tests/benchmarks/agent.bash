@@ -2,7 +2,8 @@
 # Shared by the benchmarks of the agent.
 # shellcheck source=tests/machine/functions.sh
 . tests/machine/functions.sh
-limits=(--mem 64M --cores 1 --pids 100)
+# The stopwatch varies the numbers, so that nothing that is kept from one launch serves the next.
+limits=(--mem @@M --cores 1 --pids 1@@)
 
 # Starts an agent with its state in memory, as under /run, and stops it when the script ends.
 start_agent() {
@@ -24,12 +25,13 @@ start_agent() {
 warm_up() { "$WORK/stopwatch" "$1" 0 "$jobfence" run "${limits[@]}" /bin/true >/dev/null; }
 
 # compare ROUNDS PAUSE_MS ROLE:LABEL... -- COMMAND [::: COMMAND]...
-# The roles are ours, base, peer and note; the ratios are of ours to the base and to the fastest peer.
+# The roles are ours, base, peer and note; the ratios are of ours to the base and to the fastest peer, whose target is
+# $peer_target.
 compare() {
   local rounds=$1 pause=$2 labels=''
   shift 2
   while [[ $1 != -- ]]; do labels+="$1|"; shift; done
-  "$WORK/stopwatch" "$rounds" "$pause" "${@:2}" | awk -v labels="$labels" '
+  "$WORK/stopwatch" "$rounds" "$pause" "${@:2}" | awk -v labels="$labels" -v peer_target="${peer_target-}" '
     function ratio(name, other, other_p99, most) {
       printf "  %-40s %6.2f, and %.2f at p99; at most %s: %s\n", name, ours / other, ours_p99 / other_p99, most,
         ours <= most * other ? "met" : "MISSED"
@@ -45,8 +47,8 @@ compare() {
     }
     END {
       if (NR != expected) exit 1
-      if (peer) ratio("Times the fastest peer", peer, peer_p99, 0.5)
-      ratio("Times the baseline", base, base_p99, 2)
+      if (peer) ratio("Times the fastest peer", peer, peer_p99, peer_target)
+      ratio("Times the baseline", base, base_p99, 1.5)
       exit missed
     }'
 }

@@ -68,7 +68,7 @@ send_at_once() {
 }
 
 mvn -B -q -pl launcher -am test-compile >&2
-"$TREE/bin/jobfence" run "${limits[@]}" --report "$WORK/sample" sleep 1.2
+"$TREE/bin/jobfence" run --mem 64M --cores 1 --pids 100 --report "$WORK/sample" sleep 1.2
 invent_records "$WORK/sample" "$records" 1 $((365 * 86400)) >"$log"
 echo "$records records, $(($(stat -c %s "$log") / 1000000)) MB"
 export JOBFENCE_CONFIG=$WORK/history.toml

@@ -26,7 +26,7 @@ cat >"$state/bundle/config.json" <<END
   "resources": {"memory": {"limit": 67108864}, "cpu": {"cpus": "0", "mems": "0"}, "pids": {"limit": 100}}}}
 END
 
-missed=0
+missed=0 peer_target=0.40
 for pause in 0 250; do
   echo "As root, $pause ms apart"
   compare $((pause ? SPACED_ROUNDS : ROUNDS)) $pause "ours:jobfence" "base:Baseline" "peer:systemd-run --scope" "peer:crun run" -- \

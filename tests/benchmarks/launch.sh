@@ -17,7 +17,7 @@ libcgroup="cgcreate $groups && cgset -r memory.limit_in_bytes=64M $(path_in memo
   cgset -r pids.max=100 $(path_in pids)/libcgroup-$$ && cgexec $groups /bin/true && exec cgdelete $groups"
 as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 
-missed=0
+missed=0 peer_target=0.25
 for pause in 0 250; do
   rounds=$((pause ? ${SPACED_ROUNDS:-50} : ${ROUNDS:-1000}))
   echo "As root, $pause ms apart"

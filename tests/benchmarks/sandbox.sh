@@ -18,9 +18,9 @@ measure() {
     { ms[NR] = $3 }
     END {
       times = (ms[2] - ms[1]) / ms[3]
-      printf "  %s: %.2f ms plain, %.2f in a sandbox, %.2f for bubblewrap alone; it adds %.2f times that; at most 1.2: %s\n",
-        label, ms[1], ms[2], ms[3], times, times <= 1.2 ? "met" : "MISSED"
-      exit NR != 3 || times > 1.2
+      printf "  %s: %.2f ms plain, %.2f in a sandbox, %.2f for bubblewrap alone; it adds %.2f times that; at most 1.1: %s\n",
+        label, ms[1], ms[2], ms[3], times, times <= 1.1 ? "met" : "MISSED"
+      exit NR != 3 || times > 1.1
     }'
 }
 

@@ -5,37 +5,41 @@ set -euo pipefail
 . tests/benchmarks/agent.bash
 start_agent
 warm_up "${WARM_UP:-2000}"
-seconds=${SECONDS_HELD:-30} fronts=()
+# After the first period every job has settled, and the second is one whole cycle of the samples of 250 idle jobs.
+first=30 second=70 fronts=()
 
 resident_kib() { awk '/^VmRSS/ { print $2 }' "/proc/$1/status"; }
 cpu_nanos() { cat "/proc/$agent/task/"*/schedstat | awk '{ sum += $1 } END { printf "%.0f\n", sum }'; }
 started() { (($(grep -c 'job-started.*"sleep"' "$state/log") == $1)); }
 
-# Prints: jobs, the agent's KiB, its CPU nanoseconds while they only run, ms for one more launch, a front's KiB.
+# Prints: jobs, the agent's KiB, its CPU nanoseconds in each period, ms for one more launch, a front's KiB.
 measure() {
-  local before
+  local before between
   while ((${#fronts[@]} < $1)); do
     "$jobfence" run --mem 64M --pids 100 --time 1h sleep 3600 >/dev/null &
     fronts+=($!)
   done
   await started "$1"
   before=$(cpu_nanos)
-  sleep "$seconds"
-  echo "$1 $(resident_kib "$agent") $(($(cpu_nanos) - before))" \
+  sleep $first
+  between=$(cpu_nanos)
+  sleep $second
+  echo "$1 $(resident_kib "$agent") $((between - before)) $(($(cpu_nanos) - between))" \
     "$("$WORK/stopwatch" 200 0 "$jobfence" run "${limits[@]}" /bin/true | cut -d ' ' -f 3) $(resident_kib "${fronts[0]}")"
 }
 
 { measure 250; measure 2500; } >"$state/figures"
 kill "${fronts[@]}"
 wait "${fronts[@]}" 2>/dev/null || true
-awk -v seconds="$seconds" '
+awk -v first=$first -v second=$second '
   function judged(met) { if (!met) missed = 1; return met ? "met" : "MISSED" }
   {
-    memory[NR] = $2 * 1024 / 1e6; cpu[NR] = $3 / 1e7 / seconds; launch[NR] = $4; front = $5 * 1024 / 1e6
-    printf "%5d jobs: agent %.0f MB, %.2f%% of a core, one more launch %.2f ms\n", $1, memory[NR], cpu[NR], $4
+    memory[NR] = $2 * 1024 / 1e6; cpu[NR] = ($3 + $4) / 1e7 / (first + second); launch[NR] = $5; front = $6 * 1024 / 1e6
+    printf "%5d jobs: agent %.0f MB, %.2f%% of a core (%.2f%% at first, then %.2f%%), one more launch %.2f ms\n",
+      $1, memory[NR], cpu[NR], $3 / 1e7 / first, $4 / 1e7 / second, $5
   }
   END {
-    printf "At 250, under 128 MB: %s; under 2%% of a core: %s\n", judged(memory[1] < 128), judged(cpu[1] < 2)
+    printf "At 250, under 128 MB: %s; under 1%% of a core: %s\n", judged(memory[1] < 128), judged(cpu[1] < 1)
     printf "At 2,500, no worse than linear: %s\n",
       judged(memory[2] <= 10 * memory[1] && cpu[2] <= 10 * cpu[1] && launch[2] <= 10 * launch[1])
     printf "Front: %.2f MB; under 2: %s\n", front, judged(front < 2)

@@ -18,9 +18,9 @@ limits=(--mem 64M --cores 1 --time 1m)
   function judged(met) { if (!met) missed = 1; return met ? "met" : "MISSED" }
   NR == 1 { empty = $3; printf "%-42s median %6.1f ms  p99 %6.1f ms\n", "Empty JVM, start to exit", $3, $4 }
   NR == 2 || NR == 3 {
-    printf "%-42s median %6.1f ms  p99 %6.1f ms  %.2f times; at most 4: %s\n",
+    printf "%-42s median %6.1f ms  p99 %6.1f ms  %.2f times; at most 3: %s\n",
       NR == 2 ? "To the first instruction" : "The same with a site config and a report", $1, $2, $1 / empty,
-      judged($1 <= 4 * empty)
+      judged($1 <= 3 * empty)
   }
   NR > 1 && $5 > resident { resident = $5 }
   END {

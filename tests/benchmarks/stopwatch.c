@@ -1,7 +1,7 @@
 /* stopwatch ROUNDS PAUSE_MS COMMAND... [::: COMMAND...]...
  * Runs the commands in turn, ROUNDS times after a few unmeasured ones, so that all meet the same noise. Prints a
  * line for each: median and p99 ms to the job's stamp (0 without one), the same to its exit, and the most KiB that
- * any one process had resident. */
+ * any one process had resident. "@@" in an argument becomes a number from 64 to 99 that changes with every run. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,6 +24,13 @@ static double millis(struct timespec from, struct timespec to) {
     return (double)(to.tv_sec - from.tv_sec) * 1e3 + (double)(to.tv_nsec - from.tv_nsec) / 1e6;
 }
 
+static void number_arguments(char **argv, int number) {
+    for (; *argv; argv++) {
+        char digits[] = {(char)('0' + number / 10), (char)('0' + number % 10)}, *mark = strstr(*argv, "@@");
+        if (mark) memcpy(mark, digits, sizeof digits);
+    }
+}
+
 static void run(struct command *command, int round) {
     int output[2], status;
     struct timespec start, stamp, end;
@@ -33,6 +40,7 @@ static void run(struct command *command, int round) {
     pid_t pid = fork();
     if (pid == 0) {
         dup2(output[1], STDOUT_FILENO);
+        number_arguments(command->argv, 64 + round % 36);
         execvp(command->argv[0], command->argv);
         _exit(127);
     }

@@ -7,7 +7,6 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.launcher.internal.text.ByteString;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -15,7 +14,7 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
 
-/** Parses the arguments of one command. Jobs often come in series with the same options, so the last result is kept. */
+/** Parses the arguments of one command. */
 public final class Parser {
     // Only this many words go to picocli, and the options must be among them. A job may have a million arguments.
     private static final int MOST_PARSED = 128;
@@ -26,21 +25,12 @@ public final class Parser {
     private static final int MOST_OPERANDS = 100_000;
 
     private final CommandLine picocli;
-    private List<ByteString> lastWords = List.of();
-    private @Nullable Map<String, ByteString> lastOptions;
 
     public Parser(CommandSpec syntax) {
         picocli = new CommandLine(syntax);
     }
 
     public Arguments parse(List<ByteString> arguments) throws FenceException {
-        int count = lastWords.size();
-        if (lastOptions != null
-                && arguments.size() > count
-                && !arguments.get(count).bytes().startsWith("-")
-                && lastWords.equals(arguments.subList(0, count))) {
-            return new Arguments(lastOptions, arguments.subList(count, arguments.size()));
-        }
         String[] head = new String[Math.min(arguments.size(), MOST_PARSED)];
         for (int i = 0; i < head.length; i++) {
             String word = arguments.get(i).bytes();
@@ -65,10 +55,6 @@ public final class Parser {
             if (operands == 0 && arguments.size() > head.length) {
                 throw new FenceException("the options are over the limit of " + (MOST_PARSED - 1)
                         + " words. Several policies can go in one --policy.");
-            }
-            if (operands > 0 && !parsed.isUsageHelpRequested()) {
-                lastWords = List.copyOf(arguments.subList(0, head.length - operands));
-                lastOptions = options;
             }
             return new Arguments(options, arguments.subList(head.length - operands, arguments.size()));
         } catch (ParameterException failure) {
