@@ -3,6 +3,8 @@ package org.jobfence.tests.agent;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
+import static org.jobfence.tests.harness.Machine.V2;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.Machine;
@@ -65,20 +67,56 @@ class UpkeepIT {
         assertThat(run.events("job-swept")).containsExactly("job-swept id=\"left\" uid=0");
     }
 
+    @On(value = HOST, also = V2)
+    void agentKeepsToTheReservedCpus(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                cpus_of() { grep -hoP 'Cpus_allowed_list:\\s*\\K.*' /proc/$1/task/*/status 2>/dev/null | sort -u; }
+                cpus_of $$ >all
+                printf '[placement]\\nreserved_cpus = "%s"\\n' "$(grep -oP '^\\d+' all | tee first)" >site.toml
+                start_agent
+                hold job "$alice" --mem 64M
+                cpus_of $agent >reserved; cpus_of ${job_pids[job]} >of-job
+                finish job
+                reconfigure ''
+                cpus_of $agent >afterwards
+                """);
+        assumeTrue(!run.file("all").equals(run.file("first")), "it needs two CPUs");
+        assertThat(run.file("reserved")).isEqualTo(run.file("first"));
+        assertThat(run.file("of-job").split("[-,]", -1)[0]).isNotEqualTo(run.file("first"));
+        assertThat(run.file("afterwards")).isEqualTo(run.file("all"));
+    }
+
+    /** v1 refuses a memory limit from a thread that has a signal pending. The JVM catches this one and does nothing. */
     @On(HOST)
-    void jobsCostNoThreads(Machine machine) {
+    void signalsToTheAgentFailNoLaunch(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                loop=$(ls /proc/$agent/task | sort -n | sed -n 2p)
+                while [[ ! -e enough ]]; do kill -PIPE $loop; done &
+                note all sh -ec 'for job in $(seq 30); do jobfence run --mem 64M -- true; done'
+                touch enough; wait $!
+                """);
+        run.assertSucceeded("all");
+    }
+
+    @On(HOST)
+    void jobsCostNoThreadsAndOneThatWakesIsMeasured(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 start_agent
                 entries_in /proc/$agent/task >idle
                 for job in j{1..60}; do submit $job "$alice" --mem 32M --time 1h; done
                 for job in j{1..60}; do await_start $job; done
                 entries_in /proc/$agent/task >busy
+                hold waking "$alice" --mem 64M
+                finish waking 'sleep 6; hog 40 sleep 4'
                 for job in j{1..60}; do tell $job exit; done
-                wait ${fronts[@]}
+                for job in j{1..60}; do wait ${fronts[$job]}; done
                 rm j[0-9]*
                 """);
+        assertThat(run.assertEnded("waking", 0, "exited").whole("/usage/memory_peak_bytes"))
+                .isBetween(39 * MIB, 48 * MIB);
         // The JVM starts a few of its own as it warms up.
         assertThat(Integer.parseInt(run.file("busy"))).isLessThan(Integer.parseInt(run.file("idle")) + 10);
-        assertThat(run.recordedIds("accounting.jsonl")).hasSize(60).doesNotHaveDuplicates();
+        assertThat(run.recordedIds("accounting.jsonl")).hasSize(61).doesNotHaveDuplicates();
     }
 }

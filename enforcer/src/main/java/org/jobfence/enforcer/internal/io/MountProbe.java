@@ -6,7 +6,9 @@ import com.sun.jna.Pointer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jobfence.enforcer.internal.control.IoBytes;
@@ -16,8 +18,8 @@ import org.jobfence.numa.Bytes;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Loads the eBPF program that counts each job's bytes by mount, through libbpf, and reads its maps. The program stays
- * attached until this process exits.
+ * Loads the eBPF program that counts each job's bytes by mount, through libbpf, and reads its maps. Attaching and
+ * detaching may wait for the kernel, and are for one thread at a time.
  */
 public final class MountProbe {
     // As in mounts.bpf.c, each slot has four words: a hash key, the mount's device and id, and two counts.
@@ -29,12 +31,15 @@ public final class MountProbe {
     private static final int MAX_ERRNO = 4095;
 
     private final NativeLibrary libbpf;
+    private final Pointer object;
+    private final List<Pointer> links = new ArrayList<>();
     private final int map;
     private final int marksMap;
     private final int[] marks = new int[MARKS];
 
     private MountProbe(NativeLibrary libbpf, Pointer object) {
         this.libbpf = libbpf;
+        this.object = object;
         map = number(libbpf, "bpf_object__find_map_fd_by_name", object, "jobs");
         marksMap = number(libbpf, "bpf_object__find_map_fd_by_name", object, "marks");
     }
@@ -56,22 +61,38 @@ public final class MountProbe {
                         () -> new IOException(
                                 "neither libbpf.so.1 nor libbpf.so.0 is installed; an administrator can install libbpf 0.5 or later"));
         try {
-            return attach(libbpf, program);
+            return open(libbpf, program);
         } catch (UnsatisfiedLinkError lacking) {
             throw new IOException("this libbpf is too old; an administrator can install 0.5 or later", lacking);
         }
     }
 
-    private static MountProbe attach(NativeLibrary libbpf, Path program) throws IOException {
+    private static MountProbe open(NativeLibrary libbpf, Path program) throws IOException {
         Pointer object = made(libbpf, "bpf_object__open_file", program.toString(), null);
         int status = number(libbpf, "bpf_object__load", object);
         if (status != 0) {
             throw refused(-status);
         }
-        for (Pointer each = nextProgram(libbpf, object, null); each != null; each = nextProgram(libbpf, object, each)) {
-            made(libbpf, "bpf_program__attach", each);
+        return new MountProbe(libbpf, object).attach();
+    }
+
+    /** Attaches all of the program's functions, unless that has been done. After a failure none is attached. */
+    MountProbe attach() throws IOException {
+        Pointer each = links.isEmpty() ? nextProgram(libbpf, object, null) : null;
+        try {
+            for (; each != null; each = nextProgram(libbpf, object, each)) {
+                links.add(made(libbpf, "bpf_program__attach", each));
+            }
+            return this;
+        } catch (IOException refused) {
+            detach();
+            throw refused;
         }
-        return new MountProbe(libbpf, object);
+    }
+
+    void detach() {
+        links.forEach(link -> number(libbpf, "bpf_link__destroy", link));
+        links.clear();
     }
 
     private static Optional<NativeLibrary> library(String name) {

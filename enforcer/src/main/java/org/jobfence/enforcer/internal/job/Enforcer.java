@@ -19,7 +19,7 @@ import org.jobfence.enforcer.internal.cgroup.Controller;
 import org.jobfence.enforcer.internal.cgroup.ParentCgroupStrategy;
 import org.jobfence.enforcer.internal.cgroup.ParentCgroups;
 import org.jobfence.enforcer.internal.fence.Fence;
-import org.jobfence.enforcer.internal.io.MountProbe;
+import org.jobfence.enforcer.internal.io.ProbeAttachment;
 import org.jobfence.enforcer.internal.kernel.CurrentProcess;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
 import org.jobfence.enforcer.internal.kernel.ProcessId;
@@ -56,8 +56,7 @@ public final class Enforcer {
     private final ParentCgroupStrategy parentStrategy;
     private final Sweeper sweeper;
     private final Machine machine = Machine.local();
-    private Optional<MountProbe> probe = Optional.empty();
-    private String whyNoProbe = "only root's agent can, and none is in use";
+    private final ProbeAttachment probe;
     private int admissions;
     private @Nullable Lender lender;
 
@@ -70,6 +69,7 @@ public final class Enforcer {
         this.loop = loop;
         this.ledger = ledger;
         this.parentStrategy = parentStrategy;
+        probe = new ProbeAttachment(loop);
         sweeper = new Sweeper(loop, ledger, this::updateReservations);
     }
 
@@ -85,17 +85,8 @@ public final class Enforcer {
         return machine;
     }
 
-    /** Counts the I/O of all later jobs by mount. */
-    public void useProbe(MountProbe loaded) {
-        probe = Optional.of(loaded);
-    }
-
-    public void doWithoutProbe(String why) {
-        whyNoProbe = why;
-    }
-
-    public Optional<String> whyNoProbe() {
-        return probe.isPresent() ? Optional.empty() : Optional.of(whyNoProbe);
+    public ProbeAttachment probe() {
+        return probe;
     }
 
     /** Says where the caller's fences would go. */
@@ -107,7 +98,7 @@ public final class Enforcer {
     public Admission admit(JobRequest request, Consumer<Result<AdmissionResult>> done) {
         admissions++;
         Admission admission = new Admission(this, request, done, () -> admissions--);
-        admission.start();
+        probe.whenAttached(admission::start);
         return admission;
     }
 
@@ -168,9 +159,10 @@ public final class Enforcer {
         sweeper.sweep(Sweeper.QUERY_LOCK_TIMEOUT, removed -> {}, () -> done.accept(Result.attempt(ledger::entries)));
     }
 
-    /** The agent's periodic work: sweeps, and tries again to remove its own stuck jobs. */
+    /** The agent's periodic work: sweeps, tries again to remove its own stuck jobs, and detaches a probe that no job needs. */
     public void upkeep(Consumer<JobKey> swept) {
         machine.refresh();
+        probe.upkeep(isAdmitting() || ledger.entries().stream().anyMatch(LedgerEntry::isOurs));
         sweeper.retryOwnStuckJobs(swept);
         sweeper.sweep(Sweeper.QUERY_LOCK_TIMEOUT, swept, () -> {});
     }
@@ -227,10 +219,6 @@ public final class Enforcer {
         return sweeper;
     }
 
-    Optional<MountProbe> probe() {
-        return probe;
-    }
-
     Allocation allocate(JobRequest request, Limits limits, ParentCgroups parents, Bookings bookings)
             throws IOException {
         Optional<CgroupDir> memoryParent = Optional.ofNullable(parents.parents().get(Controller.MEMORY))
@@ -250,7 +238,7 @@ public final class Enforcer {
             throws FenceException, IOException {
         FencePlan plan = allocation
                 .plan(request, parents, placed(allocation.result()), machine)
-                .withMountLimitWarnings(request.jobPolicy(), whyNoProbe());
+                .withMountLimitWarnings(request.jobPolicy(), probe.whyNone());
         FencePlan.requireEnforced(plan.enforcement(), request.rules());
         return plan;
     }

@@ -72,9 +72,9 @@ final class UpdatePlan {
         checks.requireAboveUse();
         checks.requireRoomForNestedJobs();
         if (!LimitChange.byMount(job).equals(LimitChange.byMount(limited))
-                && enforcer.whyNoProbe().isPresent()) {
+                && enforcer.probe().whyNone().isPresent()) {
             throw new FenceException("writes are not counted by mount: "
-                    + enforcer.whyNoProbe().get() + ". A --write-limit without a path needs none of that.");
+                    + enforcer.probe().whyNone().get() + ". A --write-limit without a path needs none of that.");
         }
     }
 

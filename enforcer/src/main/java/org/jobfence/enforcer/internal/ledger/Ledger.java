@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -61,6 +62,11 @@ public final class Ledger {
 
     public Path folder() {
         return folder;
+    }
+
+    /** Returns the folder around the ledger's own, which has the enforcer's other state. */
+    public Path stateFolder() {
+        return Objects.requireNonNull(folder.getParent());
     }
 
     public SampleFiles samples() {

@@ -98,12 +98,13 @@ public final class PolicyMonitor implements PolicyEngine.Readings {
         return io;
     }
 
-    void sample(Set<Integer> pids) {
-        Optional<Bytes> writtenBefore = io.writtenToFiles();
-        io.read(pids);
+    void sample(Set<Integer> pids, boolean idle) {
+        Optional<Bytes> writtenBefore = engine.rules().isEmpty() ? Optional.empty() : io.writtenToFiles();
+        if (!idle) {
+            io.read(pids);
+        }
         if (timers.hasPassed(budget.checkInterval(), recordedAt)) {
             record();
-            saver.saveIfDue();
         }
         if (engine.rules().isEmpty() && throttle.isEmpty()) {
             return;
@@ -124,7 +125,11 @@ public final class PolicyMonitor implements PolicyEngine.Readings {
                 .min(Comparator.naturalOrder())
                 .filter(delay -> !stopped && delay.compareTo(LATEST_CHECK) <= 0)
                 .ifPresent(delay -> nextCheck = timers.after(
-                        delay, () -> sample(job.fence().jobProcesses.pids())));
+                        delay, () -> sample(job.fence().jobProcesses.pids(), false)));
+    }
+
+    void saveSamples() {
+        saver.saveIfDue();
     }
 
     /** Takes the last readings of a job whose processes are gone, and removes its scratch folder. */

@@ -61,19 +61,20 @@ final class SampleSteps {
         Set<Integer> pids = faults.read(meter::sample)
                 .orElseGet(() -> faults.read(job.fence()::pids).orElse(Set.of()));
         monitor.sawProcesses(pids);
-        oom.check(false);
+        if (!meter.isIdle()) {
+            oom.check(false);
+        }
         step(() -> job.followLoan(pids, meter.latest()));
         step(job::recordTrackedProcesses);
         step(suspensionCheck::run);
         step(() -> oom.killProcessOverItsLimit(pids, listener::warn).ifPresent(monitor::killForMemory));
-        step(() -> meter.trackProcesses(
-                monitor.wallTime(), pids, job.entry().limits().get(Resource.MEMORY)));
-        step(() -> policies.sample(pids));
+        step(() -> meter.trackProcesses(monitor.wallTime(), job.entry().limits().get(Resource.MEMORY)));
+        step(() -> policies.sample(pids, meter.isIdle()));
         step(() -> meter.trace(monitor.wallTime(), policies.io().latest()));
         step(() -> thrashingCheck.run(monitor.wallTime()));
         step(this::warnEarly);
         step(this::askSchedulerAsMemoryGrows);
-        if (clock.hasPassed(budget.checkInterval(), checkedAt)) {
+        if (!meter.isIdle() && clock.hasPassed(budget.checkInterval(), checkedAt)) {
             checkedAt = clock.now();
             runOccasionalSteps();
         }
@@ -81,6 +82,7 @@ final class SampleSteps {
 
     /** These cost too much to run with every sample. */
     private void runOccasionalSteps() {
+        step(policies::saveSamples);
         step(monitor::checkForTampering);
         step(monitor::checkForCancellation);
         if (job.entry().updates().pending().isPresent()) {

@@ -14,6 +14,7 @@ final class SampleTimer {
     // Without a cgroup, the samples are what enforces the memory limit.
     private static final long LONGEST_POLLING_NANOS = 100_000_000;
     private static final int SAMPLES_PER_AGE = 20;
+    private static final int BATCHES_PER_INTERVAL = 8;
     // Whatever a sample costs, sampling takes at most a tenth of one CPU.
     private static final int IDLE_PER_WORK = 9;
     // A sample this late means that the enforcer was stopped or starved, and saw nothing of the job meanwhile.
@@ -96,7 +97,13 @@ final class SampleTimer {
     }
 
     private void schedule(Duration delay) {
-        due = timers.now().plus(delay);
-        next = timers.after(delay, this::take);
+        MonotonicTime now = timers.now();
+        // A sample takes a fraction of the time when another has just brought its code into the processor's caches.
+        long step =
+                Math.max(1, Math.min(delay.toNanos(), budget.shortestInterval().toNanos()) / BATCHES_PER_INTERVAL);
+        step = Long.highestOneBit(step);
+        Duration rounded = delay.minusNanos(Math.floorMod(now.plus(delay).nanos(), step));
+        due = now.plus(rounded);
+        next = timers.after(rounded, this::take);
     }
 }

@@ -32,16 +32,25 @@ import org.jobfence.numa.Bytes;
 
 /** Samples one job, and keeps its figures and its time series. */
 final class UsageMeter {
+    // The kernel counts the CPU time of a running thread only at its ticks, of which a job's CPU may have one a second.
+    private static final Duration SHORTEST_IDLE_TIME = Duration.ofMillis(800);
+    // Reclaim and attach change an idle job too, so it is read now and then all the same.
+    private static final int MOST_IDLE_SAMPLES = 10;
+
     private final Clock clock;
     private final Fence fence;
     private final CpuClock cpuClock;
     private final List<FigureSource> sources;
+    private final ProcessFigures processCounts;
     private final NeedFigures need;
     private final Readings readings = new Readings();
     private final SeriesBuilder seriesBuilder;
     private final ProcessTracker processes;
     private MonotonicTime lastSample;
     private Optional<MemorySample> latest = Optional.empty();
+    private Set<Integer> pids = Set.of();
+    private Optional<Duration> cpuAtSample = Optional.empty();
+    private int idleSamples;
 
     /**
      * Creates a meter that has taken no sample yet.
@@ -53,18 +62,21 @@ final class UsageMeter {
         processes = new ProcessTracker(new ProcessSource.Proc(loop, PidScope.OURS.isInitialNamespace()));
         this.fence = fence;
         this.cpuClock = cpuClock;
-        sources = new ArrayList<>(
-                List.of(new MemoryFigures(fence.memory), new ProcessFigures(fence.pids, fence.sandboxProcesses)));
+        sources = new ArrayList<>(List.of(new MemoryFigures(fence.memory)));
+        processCounts = new ProcessFigures(fence.pids, fence.sandboxProcesses);
         need = new NeedFigures(loop, fence.memory);
         seriesBuilder = new SeriesBuilder(fromStart);
         lastSample = clock.now();
     }
 
-    /** Takes a sample, and returns the job's processes. */
+    /** Takes a sample, and returns the job's processes. That of an idle job repeats the last readings. */
     Set<Integer> sample() {
-        Optional<MemorySample> memory = fence.memory.sample();
-        Set<Integer> pids = fence.jobProcesses.pids();
-        latest = memory;
+        checkWhetherIdle();
+        if (!isIdle()) {
+            latest = fence.memory.sample();
+            pids = fence.jobProcesses.pids();
+        }
+        Optional<MemorySample> memory = latest;
         // If the job ended before its first sample, the little memory that is left would be reported as its peak.
         if (memory.isEmpty() || (pids.isEmpty() && readings.get(Figure.SAMPLES).isEmpty())) {
             return pids;
@@ -76,8 +88,28 @@ final class UsageMeter {
         for (FigureSource source : sources) {
             source.sample(pids, memory.get(), readings);
         }
-        need.sample(pids, memory.get());
+        if (!isIdle()) {
+            processCounts.sample(pids, readings);
+            need.sample(pids, memory.get());
+        }
         return pids;
+    }
+
+    /** Tells whether the last sample found that the job had used no CPU time, and so had done nothing, since the one before. */
+    boolean isIdle() {
+        return idleSamples > 0;
+    }
+
+    private void checkWhetherIdle() {
+        Optional<Duration> before = cpuAtSample;
+        int idleBefore = idleSamples;
+        idleSamples = 0;
+        cpuAtSample = cpuClock instanceof PollingClock || !clock.hasPassed(SHORTEST_IDLE_TIME, lastSample)
+                ? Optional.empty()
+                : cpuClock.used();
+        if (cpuAtSample.isPresent() && cpuAtSample.equals(before) && idleBefore < MOST_IDLE_SAMPLES) {
+            idleSamples = idleBefore + 1;
+        }
     }
 
     /** Adds a reading that another step of the sample has made. */
@@ -98,12 +130,12 @@ final class UsageMeter {
     /** Adds the sample just taken to the time series, if a point is due. */
     void trace(Duration wallTime, IoFigures io) {
         if (seriesBuilder.isDue(wallTime)) {
-            seriesBuilder.add(new SeriesBuilder.Reading(wallTime, cpuClock.used(), io.total()));
+            seriesBuilder.add(new SeriesBuilder.Reading(wallTime, cpuAtSample.or(cpuClock::used), io.total()));
         }
     }
 
-    /** Adds these processes to the sample just taken. */
-    void trackProcesses(Duration wallTime, Set<Integer> pids, Optional<Bytes> limit) {
+    /** Adds the job's largest processes to the sample just taken. */
+    void trackProcesses(Duration wallTime, Optional<Bytes> limit) {
         latest.ifPresent(memory -> processes.sample(wallTime, pids, memory.needed(), limit));
     }
 
@@ -179,6 +211,7 @@ final class UsageMeter {
         for (FigureSource source : sources) {
             source.complete(left, all);
         }
+        processCounts.complete(all);
         need.complete(left, io, all);
         Optional<Bytes> peak = all.get(Figure.MEMORY_PEAK);
         return all.toUsage(seriesBuilder

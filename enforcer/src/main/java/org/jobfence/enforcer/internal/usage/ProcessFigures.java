@@ -1,8 +1,6 @@
 package org.jobfence.enforcer.internal.usage;
 
-import java.util.Optional;
 import java.util.Set;
-import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.control.PidsController;
 
 /**
@@ -10,15 +8,13 @@ import org.jobfence.enforcer.internal.control.PidsController;
  *
  * @param sandboxProcesses bubblewrap's own processes in the fence, which are not counted
  */
-public record ProcessFigures(PidsController controller, int sandboxProcesses) implements FigureSource {
-    @Override
-    public void sample(Set<Integer> pids, MemorySample memory, Readings into) {
+public record ProcessFigures(PidsController controller, int sandboxProcesses) {
+    public void sample(Set<Integer> pids, Readings into) {
         addCount(Figure.PROCESSES_PEAK, pids.size() - sandboxProcesses, into);
         addCount(Figure.THREADS_PEAK, controller.threads().orElse(0), into);
     }
 
-    @Override
-    public void complete(Optional<MemorySample> left, Readings into) {
+    public void complete(Readings into) {
         addCount(Figure.THREADS_PEAK, controller.threads().orElse(0), into);
         // Every process has a thread, and a job that only ever had one thread had one process.
         into.addIfKnown(Figure.THREADS_PEAK, into.get(Figure.PROCESSES_PEAK));

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -87,21 +86,27 @@ class FiguresTest {
 
     private void sample(int secondsSinceLast, long anonymous, Set<Integer> pids) {
         readings.beginSample(Duration.ofSeconds(secondsSinceLast));
-        sources().forEach(source -> source.sample(pids, memory(anonymous, 0), readings));
+        memoryFigures().sample(pids, memory(anonymous, 0), readings);
+        processFigures().sample(pids, readings);
     }
 
     private MeasuredUsage usage(Optional<MemorySample> left) {
         Readings all = readings.copy();
-        sources().forEach(source -> source.complete(left, all));
+        memoryFigures().complete(left, all);
+        processFigures().complete(all);
         return all.toUsage(Optional.empty());
     }
 
-    private List<FigureSource> sources() {
-        CgroupDir dir = new CgroupDir(folder, Mechanism.CGROUP_V2);
-        LimitFiles limitFiles = new LimitFiles(Map.of());
-        return List.of(
-                new MemoryFigures(CgroupMemory.of(dir, limitFiles)),
-                new ProcessFigures(new CgroupPids(dir, limitFiles, 0), 0));
+    private MemoryFigures memoryFigures() {
+        return new MemoryFigures(CgroupMemory.of(cgroup(), new LimitFiles(Map.of())));
+    }
+
+    private ProcessFigures processFigures() {
+        return new ProcessFigures(new CgroupPids(cgroup(), new LimitFiles(Map.of()), 0), 0);
+    }
+
+    private CgroupDir cgroup() {
+        return new CgroupDir(folder, Mechanism.CGROUP_V2);
     }
 
     private static MemorySample memory(long anonymous, long shared) {

@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jobfence.enforcer.FenceException;
@@ -50,6 +49,7 @@ public final class Agent implements EnforcerContext {
     private final Map<ProcessId, JobSupervisor> unclaimed = new HashMap<>();
     private final Map<DiskGuardRule, DiskGuard> guards = new HashMap<>();
     private final ConfigKeeper configs;
+    private final AgentCpus cpus = new AgentCpus();
     private boolean busySinceUpkeep;
 
     Agent(EventLoop loop, AgentPaths paths, AgentLog log) throws FenceException {
@@ -57,11 +57,7 @@ public final class Agent implements EnforcerContext {
         this.paths = paths;
         this.log = log;
         Ledger ledger = Ledger.openCached(loop, paths.state());
-        configs = new ConfigKeeper(
-                loop,
-                paths.config(),
-                LastGoodConfig.ofAgent(Objects.requireNonNull(ledger.folder().getParent())),
-                log);
+        configs = new ConfigKeeper(loop, paths.config(), LastGoodConfig.ofAgent(ledger.stateFolder()), log);
         pool = new AgentPool(ledger.folder());
         enforcer = new Enforcer(loop, ledger, pool);
 
@@ -189,14 +185,14 @@ public final class Agent implements EnforcerContext {
 
     private void loadProbe() {
         if (!config().monitor().ebpf() || paths.forbidsEbpf()) {
-            enforcer.doWithoutProbe("eBPF is turned off for the agent");
+            enforcer.probe().doWithout("eBPF is turned off for the agent");
             return;
         }
         try {
             // The agent runs in the lib folder.
-            enforcer.useProbe(MountProbe.load(Path.of("mounts.bpf.o").toAbsolutePath()));
+            enforcer.probe().use(MountProbe.load(Path.of("mounts.bpf.o").toAbsolutePath()));
         } catch (IOException missing) {
-            enforcer.doWithoutProbe(String.valueOf(missing.getMessage()));
+            enforcer.probe().doWithout(String.valueOf(missing.getMessage()));
             log.info("no-probe", new JsonObject().put("error", missing.getMessage()));
         }
     }
@@ -227,6 +223,7 @@ public final class Agent implements EnforcerContext {
     }
 
     private void configureServices() {
+        cpus.keepTo(config().rules().sharing().reservedCpus());
         jobListener.configure(config(), this);
         health.configure(config());
         metrics.configure(config());
@@ -247,6 +244,7 @@ public final class Agent implements EnforcerContext {
     private void upkeep() {
         loop.after(UPKEEP, this::upkeep);
         pool.upkeep();
+        cpus.keepTo(config().rules().sharing().reservedCpus());
         // A job that has ended is kept for as long as its front may still come to ask how.
         unclaimed
                 .entrySet()

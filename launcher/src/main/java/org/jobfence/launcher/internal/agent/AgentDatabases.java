@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.job.Enforcer;
@@ -41,7 +40,7 @@ final class AgentDatabases {
             AgentConfig.Accounting rules, EnforcerContext agent, Enforcer enforcer, AgentPaths paths, AgentLog log) {
         this.enforcer = enforcer;
         this.log = log;
-        Path state = Objects.requireNonNull(enforcer.ledger().folder().getParent());
+        Path state = enforcer.ledger().stateFolder();
         faultFile = new DatabaseFault(state);
         files = new FileRecordStore(rules, paths.state(), this::recorded);
         databases = RecordDatabases.ofAgent(

@@ -34,8 +34,7 @@ public record PrologHealthCheck(Invocation call, SchedulerQuery query, Scheduler
         CheckCommandLine check = CheckCommandLine.of(
                 config,
                 uid == CurrentProcess.UID
-                        ? Optional.ofNullable(
-                                call.context().enforcer().ledger().folder().getParent())
+                        ? Optional.of(call.context().enforcer().ledger().stateFolder())
                         : Optional.empty(),
                 uid == 0 && config.health().offlining().isPresent() ? List.of(CheckCommandLine.OFFLINE) : List.of());
         Map<String, String> environment = new TreeMap<>(check.environment());

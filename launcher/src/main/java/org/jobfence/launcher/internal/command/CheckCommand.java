@@ -7,7 +7,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
@@ -243,8 +242,7 @@ final class CheckCommand implements Command {
     /** Does not fail if the ledger cannot be opened, since that is itself a reason to take the node offline. */
     private Path stateFolder() throws IOException {
         try {
-            return Objects.requireNonNull(
-                    call.context().enforcer().ledger().folder().getParent());
+            return call.context().enforcer().ledger().stateFolder();
         } catch (FenceException noLedger) {
             Optional<ByteString> named = call.hello().variable(StateFolder.VARIABLE);
             return named.isPresent() ? call.ourViewOf(named.get()).orElseThrow() : StateFolder.usual();

@@ -142,7 +142,7 @@ final class DoctorCommand implements Command {
         examineCgroups(parentCgroups, config);
         enforcer.ifPresent(known -> findings.row(
                 "I/O by mount",
-                known.whyNoProbe().map(why -> "not counted: " + why).orElse("counted, by eBPF")));
+                known.probe().whyNone().map(why -> "not counted: " + why).orElse("counted, by eBPF")));
         examineGpus(Machine.local().gpus(config.rules()));
         if (!config.monitor().guards().isEmpty() && !call.context().isAgent()) {
             suggest(

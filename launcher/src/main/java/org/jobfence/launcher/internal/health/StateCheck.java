@@ -1,6 +1,7 @@
 package org.jobfence.launcher.internal.health;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -25,12 +26,9 @@ record StateCheck(Result<SweptLedger> ledger) implements Check {
         }
         problems.addAll(found.damage());
         problems.addAll(jobStore.damage());
-        OfflineFile.read(Objects.requireNonNull(found.folder().getParent()))
-                .damage()
-                .ifPresent(problems::add);
-        new DatabaseFault(Objects.requireNonNull(found.folder().getParent()))
-                .read()
-                .ifPresent(problems::add);
+        Path stateFolder = Objects.requireNonNull(found.folder().getParent());
+        OfflineFile.read(stateFolder).damage().ifPresent(problems::add);
+        new DatabaseFault(stateFolder).read().ifPresent(problems::add);
         return problems.isEmpty()
                 ? CheckResult.passed(found.folder() + " can be written, and nothing in it is damaged")
                 : CheckResult.failed(String.join("; ", problems));

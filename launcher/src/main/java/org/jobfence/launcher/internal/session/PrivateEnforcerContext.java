@@ -3,7 +3,6 @@ package org.jobfence.launcher.internal.session;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jobfence.enforcer.FenceException;
@@ -108,7 +107,7 @@ public final class PrivateEnforcerContext implements EnforcerContext, PrivateRec
 
     @Override
     public RecordDatabases accounting() throws FenceException, IOException {
-        Path state = Objects.requireNonNull(enforcer().ledger().folder().getParent());
+        Path state = enforcer().ledger().stateFolder();
         return RecordDatabases.ofCommand(config().agent().accounting(), pathIn(StateFolder.VARIABLE), state);
     }
 
