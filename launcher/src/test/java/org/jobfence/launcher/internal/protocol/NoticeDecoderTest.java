@@ -2,10 +2,9 @@ package org.jobfence.launcher.internal.protocol;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.jobfence.launcher.internal.protocol.Notices.decode;
 
-import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
@@ -128,17 +127,5 @@ class NoticeDecoderTest {
                 .strings(List.of(ByteString.of("A=b")))
                 .toBytes()
                 .array();
-    }
-
-    private static List<Notice> decode(byte[] stream, int cut) throws ProtocolException {
-        NoticeDecoder decoder = new NoticeDecoder(ConnectionQuota.unlimited());
-        List<Notice> notices = new ArrayList<>();
-        for (int at = 0; at < stream.length; at += cut) {
-            ByteBuffer piece = ByteBuffer.wrap(stream, at, Math.min(cut, stream.length - at));
-            while (piece.hasRemaining()) {
-                decoder.take(piece, 4711).ifPresent(notices::add);
-            }
-        }
-        return notices;
     }
 }
