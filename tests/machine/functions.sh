@@ -106,6 +106,8 @@ on_v2() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
 
 make_cgroup() {
   mkdir "$1"
+  # Guests leave it at 0 in the root, which is the default before Linux 5.11.
+  if in_guest && [[ -e $1/memory.use_hierarchy ]]; then echo 1 >"$1/memory.use_hierarchy"; fi
   if ! on_v2 && [[ -e $1/cpuset.cpus ]]; then
     cat "$1/../cpuset.cpus" >"$1/cpuset.cpus"
     cat "$1/../cpuset.mems" >"$1/cpuset.mems"

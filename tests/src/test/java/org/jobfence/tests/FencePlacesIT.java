@@ -7,9 +7,11 @@ import static org.jobfence.tests.harness.Machine.HYBRID;
 import static org.jobfence.tests.harness.Machine.SYSTEMD;
 import static org.jobfence.tests.harness.Machine.V1;
 import static org.jobfence.tests.harness.Machine.V2;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.List;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
@@ -239,5 +241,21 @@ class FencePlacesIT {
                 """);
         assertThat(result.assertEnded(0, "exited").texts("/warnings")).isNotEmpty();
         assertThat(result.messages()).isNotEmpty();
+    }
+
+    @On(also = V1)
+    void noLimitIsEscapedWhereCgroupsLeaveOutTheirChildren(Machine machine) {
+        assumeFalse(GuestLinux.isAtLeast("5.11"), "every cgroup counts its children from Linux 5.11");
+        Result result = machine.run("""
+                outer=$(outer_cgroup memory)
+                limit_memory "$outer" 200M
+                echo 0 >"$outer/memory.use_hierarchy"
+                inside "$outer" jobfence run --report kept-report.json -- grep :memory: /proc/self/cgroup >kept
+                jobfence run --mem 32M --report report.json -- bash -c '. $TOOLS/functions.sh
+                  own=$(cgroup_of $$ memory); mkdir $own/child; inside $own/child hog 64'
+                """);
+        assertThat(result.file("kept")).endsWith("/test-outer");
+        assertThat(result.json("kept-report.json").text("/enforcement")).isEqualTo("polling");
+        result.assertEnded(137, "memory-limit");
     }
 }

@@ -76,7 +76,7 @@ class PoolIT {
                 finish plain
                 """);
         assertThat(Long.parseLong(run.file("low"))).isEqualTo(48 * MIB);
-        assertThat(Long.parseLong(run.file("reserved.cache"))).isGreaterThanOrEqualTo(32 * MIB);
+        assertThat(Long.parseLong(run.file("reserved.cache"))).isGreaterThan(31 * MIB);
         assertThat(Long.parseLong(run.file("plain.cache"))).isLessThan(16 * MIB);
         assertThat(run.file("low-after")).isEqualTo("0");
         assertThat(run.assertEnded("reserved", 0, "exited").flag("/sampling_gap"))

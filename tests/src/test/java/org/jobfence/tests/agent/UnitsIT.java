@@ -66,7 +66,7 @@ class UnitsIT {
               jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
 
             hold c "$alice" --mem 64M
-            systemctl kill --kill-whom=main --signal=KILL jobfence-fences.service
+            systemctl kill --kill-who=main --signal=KILL jobfence-fences.service
             dpkg --remove jobfence
             systemctl show -p Delegate -p TasksMax jobfence-fences.service >after-removal
             finish c 'hog 100; echo hog $?; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max; exit 6'
@@ -113,7 +113,7 @@ class UnitsIT {
                 start_agent
                 hold a "$user" --mem 64M
                 cgroup_of ${job_pids[a]} memory >fence
-                systemctl $manager kill --kill-whom=main --signal=KILL jobfence-fences.service
+                systemctl $manager kill --kill-who=main --signal=KILL jobfence-fences.service
                 systemctl $manager daemon-reload
                 # The shell stays, since systemd now removes the unit's cgroups, and their counters, once they are empty.
                 finish a 'hog 100; exec sleep 300'

@@ -5,13 +5,16 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.NFS;
 import static org.jobfence.tests.harness.Machine.V1;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.List;
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Needs;
 import org.jobfence.tests.harness.On;
+import org.junit.jupiter.api.BeforeEach;
 
 /** Root's agent with its eBPF probe, which only a guest may load. Loading is slow there, so each script does much. */
 @Needs("clang")
@@ -21,6 +24,11 @@ class MountsIT {
             unset JOBFENCE_EBPF
             job() { note $1 $alice jobfence run --id $1 --report $1-report.json "${@:2}"; }
             """;
+
+    @BeforeEach
+    void needProbe() {
+        assumeTrue(GuestLinux.isAtLeast("5.12"), "the probe needs Linux 5.12");
+    }
 
     @On(NFS)
     @Needs({"fio", "curl"})

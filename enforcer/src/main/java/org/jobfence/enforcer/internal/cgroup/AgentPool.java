@@ -164,6 +164,8 @@ public final class AgentPool implements ParentCgroupStrategy {
             pool.create();
             if (pool.isV2()) {
                 SubtreeControl.open(pool, List.of(Controller.MEMORY));
+            } else {
+                MemoryV1.includeChildren(pool);
             }
             applyCap(pool);
         }

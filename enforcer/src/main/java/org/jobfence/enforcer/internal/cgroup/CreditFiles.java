@@ -1,6 +1,7 @@
 package org.jobfence.enforcer.internal.cgroup;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Optional;
 import org.jobfence.enforcer.Limits;
 import org.jobfence.enforcer.Resource;
@@ -25,6 +26,7 @@ public record CreditFiles(CgroupDir dir, Bytes limit, Bytes swap) {
     private static final Bytes UNLIMITED = new Bytes(1L << 62);
     // What a fast allocator takes in a tenth of a second.
     private static final Bytes WANTED_MARGIN = Bytes.mebibytes(256);
+    private static final Duration WANTED_MARGIN_TIME = Duration.ofMillis(100);
     private static final Bytes V1_LOWERING_STEP = Bytes.mebibytes(64);
 
     /** Returns the files of a job with a memory limit, if it has a memory cgroup whose limit jobfence may raise. */
@@ -84,6 +86,18 @@ public record CreditFiles(CgroupDir dir, Bytes limit, Bytes swap) {
     /** Returns the file that does that; v1 has none. */
     public Optional<Path> throttleFile() {
         return dir.isV2() ? Optional.of(dir.file(HIGH)) : Optional.empty();
+    }
+
+    /**
+     * Returns how long a fast job needs for half of the way to its limit, if memory.high cannot hold it meanwhile. Before
+     * Linux 5.18 that acts only between system calls, and one call may take any amount. memory.peak came just after.
+     */
+    public Optional<Duration> timeToLookAgain() {
+        return dir.has("memory.peak") || isDue()
+                ? Optional.empty()
+                : Optional.of(WANTED_MARGIN_TIME
+                        .multipliedBy(limit.minus(usage()).count() / 2)
+                        .dividedBy(WANTED_MARGIN.count()));
     }
 
     /** Raises the kernel's limit to allow this much credit, unless it does already. It never waits. */

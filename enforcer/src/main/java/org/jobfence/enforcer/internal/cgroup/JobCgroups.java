@@ -153,6 +153,10 @@ public record JobCgroups(
         for (CgroupDir dir : folders()) {
             dir.create();
         }
+        CgroupDir memory = dirs.get(Controller.MEMORY);
+        if (memory != null && !memory.isV2()) {
+            MemoryV1.includeChildren(memory);
+        }
     }
 
     /**

@@ -21,6 +21,8 @@ final class MemoryV1 extends CgroupMemory {
     private static final String SWAPPINESS = "memory.swappiness";
     private static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
     private static final String OOM_CONTROL = "memory.oom_control";
+    // Before Linux 5.11 this can be 0, and the cgroup's limit and counters then leave out its children.
+    private static final String HIERARCHY = "memory.use_hierarchy";
 
     private @Nullable Descriptor events;
     private @Nullable Descriptor outerEvents;
@@ -38,6 +40,17 @@ final class MemoryV1 extends CgroupMemory {
      */
     static CgroupDir outerEventsCgroup(CgroupDir fence) {
         return new CgroupDir(fence.path().resolveSibling(fence.name() + ".outer"), fence.version());
+    }
+
+    /** Makes the limit of a new cgroup hold for the children that it will have. */
+    static void includeChildren(CgroupDir cgroup) {
+        cgroup.tryWrite(HIERARCHY, 1);
+    }
+
+    /** Tells whether a process would escape this cgroup's limit, or a scheduler's count, by moving to a child of it. */
+    static boolean isEscapedByChildren(CgroupDir cgroup) {
+        return cgroup.number(HIERARCHY).orElse(1) == 0
+                && (CreditFiles.kernelLimit(cgroup).isPresent() || cgroup.isSchedulerJob());
     }
 
     @Override

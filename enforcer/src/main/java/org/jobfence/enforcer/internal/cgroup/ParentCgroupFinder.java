@@ -91,7 +91,14 @@ final class ParentCgroupFinder {
                 parents.put(controller, dir);
             }
         });
-        if (parents.containsKey(Controller.MEMORY)) {
+        if (v1Memory != null && !mayEscape && MemoryV1.isEscapedByChildren(v1Memory)) {
+            parents.values().removeIf(v1Memory::equals);
+            return new ParentCgroups(
+                    ParentCgroups.Kind.POLLING,
+                    parents,
+                    "a cgroup below " + v1Memory + " would escape it, since its memory.use_hierarchy is 0; an"
+                            + " administrator can set that to 1 in the root cgroup at boot");
+        } else if (parents.containsKey(Controller.MEMORY)) {
             return new ParentCgroups(v1Memory == null ? unified.kind() : ParentCgroups.Kind.OWN_CGROUP, parents, "");
         }
         String obstacle = v1Memory != null

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,6 +54,7 @@ final class OwnBorrowers {
         private final boolean inSchedulersCgroup;
         private final OomPreference preference;
         private Wait listening = Wait.NONE;
+        private Wait polling = Wait.NONE;
         private Optional<Bytes> reviewAt = Optional.empty();
         private Bytes storedPeak = Bytes.ZERO;
         private boolean stopped;
@@ -75,6 +77,7 @@ final class OwnBorrowers {
         void stop() {
             stopped = true;
             listening.cancel();
+            polling.cancel();
         }
     }
 
@@ -212,6 +215,7 @@ final class OwnBorrowers {
             };
             // A job that has been adopted has lost its throttle, and one that has been updated needs another.
             withCredit(borrower, CreditFiles::offer);
+            pollUntilDue(borrower, files);
         } else {
             thresholds = thresholds == null ? new ThresholdThread() : thresholds;
             LoopExecutor back = loop.executor();
@@ -225,6 +229,18 @@ final class OwnBorrowers {
                     back.post(review);
                 }
             });
+        }
+    }
+
+    /** Only on a kernel whose memory.high cannot hold every job. */
+    private void pollUntilDue(Borrower borrower, CreditFiles files) {
+        Optional<Duration> wait = files.timeToLookAgain();
+        if (wait.isPresent()) {
+            Duration least = GROWTH_CHECK_PER_JOB.multipliedBy(borrowers.size());
+            borrower.polling =
+                    loop.after(Collections.max(List.of(wait.get(), least)), () -> pollUntilDue(borrower, files));
+        } else if (files.isThrottling() && files.isDue()) {
+            putInPlace(borrower);
         }
     }
 

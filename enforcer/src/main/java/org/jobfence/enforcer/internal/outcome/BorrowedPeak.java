@@ -25,7 +25,9 @@ final class BorrowedPeak {
             // alone.
             return loan.peak().max(metLimit ? loan.credit() : Bytes.ZERO);
         }
-        Bytes withCache = used.memoryPeakTotal().orElse(Bytes.ZERO).minus(limit);
+        Bytes ofOneProcess = used.get(Figure.BORROWED_PEAK).orElse(Bytes.ZERO);
+        // Without the kernel's peak, as on v2 before Linux 5.19, only the largest process shows a spike.
+        Bytes withCache = used.memoryPeakTotal().map(peak -> peak.minus(limit)).orElse(ofOneProcess.min(loan.credit()));
         Bytes spike = withCache.minus(used.get(Figure.CACHE_PEAK).orElse(Bytes.ZERO));
         Bytes sampled = used.memoryPeak().orElse(Bytes.ZERO).minus(limit);
         if (sampled.count() == 0 || withCache.exceeds(loan.credit())) {
@@ -35,7 +37,6 @@ final class BorrowedPeak {
                     .calls()
                     .map(calls -> calls.read().plus(calls.written()))
                     .orElse(Bytes.ZERO);
-            Bytes ofOneProcess = used.get(Figure.BORROWED_PEAK).orElse(Bytes.ZERO);
             spike = spike.minus(moved).max(spike.min(ofOneProcess));
         }
         return sampled.max(spike)
