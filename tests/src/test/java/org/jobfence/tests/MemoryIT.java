@@ -7,6 +7,7 @@ import static org.jobfence.tests.harness.Machine.HOST_USER;
 import static org.jobfence.tests.harness.Machine.V1;
 import static org.jobfence.tests.harness.Machine.V2;
 
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
@@ -82,7 +83,11 @@ class MemoryIT {
                 """);
         Json report = result.assertEnded(0, "exited");
         assertThat(result.stderr()).isEmpty();
-        assertThat(report.whole("/usage/memory_peak_total_bytes")).isGreaterThan(56 * MIB);
+        if (machine == V2 && !GuestLinux.isAtLeast("5.19")) {
+            assertThat(report.isNull("/usage/memory_peak_total_bytes")).isTrue();
+        } else {
+            assertThat(report.whole("/usage/memory_peak_total_bytes")).isGreaterThan(56 * MIB);
+        }
         assertThat(report.whole("/usage/memory_peak_bytes")).isBetween(16 * MIB, 32 * MIB);
         assertThat(report.whole("/usage/memory_anonymous_peak_bytes")).isBetween(16 * MIB, 24 * MIB);
         assertThat(report.whole("/usage/memory_cache_peak_bytes")).isGreaterThan(24 * MIB);

@@ -35,6 +35,8 @@ class UnitsIT {
             echo 'exit 101' | install /dev/stdin /usr/sbin/policy-rc.d
             dpkg --install "$deb"
             rm /usr/sbin/policy-rc.d
+            # The first agent starts sooner in the emulator with this, and the upgrade puts back the file as it is shipped.
+            sed -i /CompileThresholdScaling/s/=.*/=30/ /opt/jobfence/lib/agent.options
             systemctl is-enabled jobfence.socket jobfence.service >enabled
             systemctl start jobfence.socket
             systemctl is-active jobfence.service >at-first || true
