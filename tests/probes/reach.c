@@ -3,7 +3,7 @@
  * reach path PATH | abstract PATH | port PORT: connects.  reach loopback PORT | own PATH: connects to itself.
  * reach datagram PATH: tries each way to send to those datagram sockets.
  * reach swapped PATH: connects while a second process keeps changing the address between that and its own.
- * reach terminal: types a space into standard input.  reach call NUMBER ARGUMENT...: makes that system call.
+ * reach terminal: types a space into standard input.  reach ptrace REQUEST [PID]: makes that request.
  * reach listener COMMAND...: runs it under a seccomp listener, as some containers do. */
 #define _GNU_SOURCE
 #include <linux/filter.h>
@@ -117,8 +117,8 @@ static long attempt(const char *what, char **rest) {
     if (!strcmp(what, "swapped")) return connect_while_swapped(rest[0]);
     if (!strcmp(what, "listener")) return run_under_listener(rest);
     if (!strcmp(what, "terminal")) return ioctl(STDIN_FILENO, TIOCSTI, " ");
-    if (!strcmp(what, "call"))
-        return syscall(atol(rest[0]), strtol(rest[1], NULL, 0), rest[2] ? atol(rest[2]) : 0, 0, 0, 0) < 0;
+    if (!strcmp(what, "ptrace"))
+        return syscall(SYS_ptrace, strtol(rest[0], NULL, 0), rest[1] ? atol(rest[1]) : 0, 0, 0) < 0;
     umask(0);
     return port(1, rest[1]) || bind_datagrams(rest[0], 1) || bind_datagrams(rest[0], 0) || local(1, rest[0], 1) ||
            local(1, rest[0], 0) || pause();

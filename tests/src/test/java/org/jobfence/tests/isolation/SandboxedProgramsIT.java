@@ -87,8 +87,8 @@ class SandboxedProgramsIT {
                 echo 'void *malloc(unsigned long); int main(void) { return !malloc(9); }' | cc -fsanitize=address -xc - -o leaks
                 jobfence run --sandbox --ro $TOOLS -- bash -c '
                   ./leaks 2>sanitizer
-                  { reach call 101 0x4206 1; : <>/proc/1/mem; readlink -v /proc/1/fd/3; } 2>refusals
-                  reach call 101 0 && echo traced by its parent'
+                  { reach ptrace 0x4206 1; : <>/proc/1/mem; readlink -v /proc/1/fd/3; } 2>refusals
+                  reach ptrace 0 && echo traced by its parent'
                 cat >traced.c <<'E'
                 #include <signal.h>
                 #include <sys/ptrace.h>

@@ -9,6 +9,7 @@ import static org.jobfence.tests.harness.Machine.V2;
 
 import java.util.List;
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
@@ -62,6 +63,20 @@ class BorrowingIT {
         assertThat(run.assertEnded("reader", 0, "exited").whole("/usage/memory_borrowed_peak_bytes"))
                 .as("page cache is no loan")
                 .isZero();
+    }
+
+    /** Before Linux 5.18 nothing holds such a job, and by then its samples are a second apart. */
+    @On(also = V2)
+    void oldJobThatGrowsWithinOneSystemCallGetsItsCredit(Machine machine) {
+        AgentRun run = AgentRun.on(machine, """
+                start_or_share_agent
+                jobs=(first second third)
+                for job in "${jobs[@]}"; do hold $job "$alice" --mem 256M --borrow 64M; done
+                sleep 20
+                for job in "${jobs[@]}"; do finish $job 'take populate 280'; done
+                """);
+
+        List.of("first", "second", "third").forEach(job -> run.assertEnded(job, 0, "exited"));
     }
 
     @On(value = HOST, also = V2)
@@ -226,7 +241,8 @@ class BorrowingIT {
 
     @On(V2)
     void jobWithinItsRequestIsNotSlowedWhileTheAgentIsDead(Machine machine) {
-        AgentRun run = AgentRun.on(machine, """
+        String way = GuestLinux.isAtLeast("5.18") ? "populate" : "touch";
+        AgentRun run = AgentRun.on(machine, "way=" + way + "\n" + """
                 high() { cat "$(cgroup_of ${job_pids[borrower]} memory)/memory.high"; }
                 is_lifted() { [[ $(high) == max ]]; }
                 is_above() { ! is_lifted && (($(high) > $1 << 20)); }
@@ -240,7 +256,7 @@ class BorrowingIT {
                 await is_lifted
                 start_agent
                 await is_above 48
-                finish borrower 'take populate 100 sleep 0.1'
+                finish borrower "take $way 100 sleep 0.1"
                 """);
 
         assertThat(run.assertEnded("borrower", 0, "exited").whole("/usage/memory_borrowed_peak_bytes"))

@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
@@ -86,7 +87,9 @@ class NumaIT {
                     .containsPattern("[ABC] +job " + id + " +root +CPUs " + result.file(id + ".cpus"));
         });
         assertThat(taken).doesNotHaveDuplicates();
-        assertThat(result.stdout()).containsPattern("cores +\\[([ABC])\\1]\n +memory +\\|\\1+\\.+\\| 64 MiB of");
+        // The emulated arm64 machine has no L3 cache.
+        String marks = GuestLinux.isArm() ? "([ABC])\\1" : "\\[([ABC])\\1]";
+        assertThat(result.stdout()).containsPattern("cores +" + marks + "\n +memory +\\|\\1+\\.+\\| 64 MiB of");
     }
 
     @On(FOUR_NODES)

@@ -11,8 +11,7 @@ import org.jobfence.tests.harness.Json;
 
 /** Where a process's anonymous pages are, in bytes by node, as its {@code numa_maps} says. */
 record Pages(Map<Integer, Long> byNode) {
-    private static final Pattern COUNT = Pattern.compile(" N(\\d+)=(\\d+)");
-    private static final long PAGE = 4096;
+    private static final Pattern COUNT = Pattern.compile(" N(\\d+)=(\\d+)(?=.* kernelpagesize_kB=(\\d+))");
     // The job's shell has pages too, and a cgroup's counters lag by a batch for each CPU.
     private static final long TOLERANCE = 4 * MIB;
 
@@ -22,7 +21,7 @@ record Pages(Map<Integer, Long> byNode) {
                 .filter(line -> line.contains(" anon=") && !line.contains(" file="))
                 .flatMap(line -> COUNT.matcher(line).results())
                 .forEach(count -> byNode.merge(
-                        Integer.valueOf(count.group(1)), Long.parseLong(count.group(2)) * PAGE, Long::sum));
+                        Integer.valueOf(count.group(1)), Long.parseLong(count.group(2)) * Long.parseLong(count.group(3)) * 1024, Long::sum));
         return new Pages(byNode);
     }
 
