@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2119,SC2154 # start_agent needs no arguments; the test sets the variables
-# What tests/soak and tests/borrowing share: seeded workers that run jobs through an agent, which is killed meanwhile.
-# Source it with the number of jobs and the seed. The test sets $tests, $workers and $jobs_per_agent, and defines
-# choose_job and run_job for the job $id, and "stress", which starts the agent and calls run_workers_and_kill_agents.
+# What tests/soak and tests/borrowing share: seeded workers that run jobs through an agent, and bring faults meanwhile.
+# Source it with the number of jobs and the seed. The test sets $tests, $workers, $jobs_per_fault and the array
+# $faults, which names functions. It defines choose_job and run_job for the job $id, and "stress", which starts the agent
+# and calls run_workers_and_faults.
 
 jobs=$1 seed=$2
 PRODUCT=${PRODUCT:-$tests/../launcher/target/jobfence}
@@ -26,28 +27,34 @@ work() {
   for ((number = $1; number <= jobs; number += workers)); do
     id=j$number
     choose_job
-    if ((RANDOM % jobs_per_agent == 0)); then echo kill >&3; fi
+    # One agent serves the last tenth, so that a leak has time to show.
+    if ((RANDOM % jobs_per_fault == 0 && number * 10 <= jobs * 9)); then echo fault >&3; fi
     run_job 3>&- 2>/dev/null
   done
 }
 
-# The file "agents" has a line for each kill and each start, so it changes if a job has met an outage.
-run_workers_and_kill_agents() {
-  local worker
+kill_agent() {
+  echo down >>agents
+  stop_agent KILL
+  start_agent
+  echo up >>agents
+}
+
+# The faults come in turn, and one at a time. The file "agents" has a line for the start and the end of each outage, so
+# it changes if a job has met one.
+run_workers_and_faults() {
+  local worker count=0
   echo up >agents
-  mkfifo kills
+  mkfifo faults
   {
     for ((worker = 1; worker <= workers; worker++)); do work $worker & done
     wait
-  } 3>kills &
-  while read -r _; do
-    echo down >>agents
-    stop_agent KILL
-    start_agent
-    echo up >>agents
-  done <kills
+  } 3>faults &
+  while read -r _ <&4; do "${faults[count++ % ${#faults[@]}]}" 4<&-; done 4<faults
   await no_jobs || jobfence status >>wrong
 }
+
+ran_or_ended() { [[ -s jobs/$id.ran ]] || ended "$front"; }
 
 # run_stress PROBE: runs the test's "stress" in a new folder, where it stays, with that program on PATH. Each job must add
 # a line to the file "outcomes", and whatever is wrong goes into the file "wrong".

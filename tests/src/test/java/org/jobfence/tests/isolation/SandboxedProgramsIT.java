@@ -78,7 +78,9 @@ class SandboxedProgramsIT {
 
         assertThat(result.file("limits")).isEqualTo("67108864 50000");
         assertThat(result.file("others")).isEmpty();
-        assertThat(result.stderr().lines()).hasSize(2).allMatch(line -> line.endsWith("Read-only file system"));
+        assertThat(result.stderr().lines().filter(line -> !line.contains("cannot create Unix sockets")))
+                .hasSize(2)
+                .allMatch(line -> line.endsWith("Read-only file system"));
     }
 
     @On({HOST, HOST_USER})

@@ -5,8 +5,10 @@ import static org.jobfence.tests.harness.Json.MIB;
 import static org.jobfence.tests.harness.Machine.HOST;
 import static org.jobfence.tests.harness.Machine.V2;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Needs;
@@ -85,6 +87,7 @@ class SchedulerCgroupsIT {
     @On(V2)
     @Needs({"slurmctld", "slurmd", "sbatch", "ip"})
     void slurmWithItsCgroupsStillSignalsAccountsAndCleansUp(Machine machine) {
+        assumeTrue(GuestLinux.isAtLeast("5.2"), "Slurm needs the freezer of cgroup v2");
         AgentRun run = AgentRun.on(machine, FUNCTIONS + """
                 echo 'placement.slot = "thread"' >site.toml
                 start_or_share_agent

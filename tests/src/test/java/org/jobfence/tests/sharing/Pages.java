@@ -7,6 +7,7 @@ import static org.jobfence.tests.harness.Json.MIB;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 
 /** Where a process's anonymous pages are, in bytes by node, as its {@code numa_maps} says. */
@@ -21,7 +22,9 @@ record Pages(Map<Integer, Long> byNode) {
                 .filter(line -> line.contains(" anon=") && !line.contains(" file="))
                 .flatMap(line -> COUNT.matcher(line).results())
                 .forEach(count -> byNode.merge(
-                        Integer.valueOf(count.group(1)), Long.parseLong(count.group(2)) * Long.parseLong(count.group(3)) * 1024, Long::sum));
+                        Integer.valueOf(count.group(1)),
+                        Long.parseLong(count.group(2)) * Long.parseLong(count.group(3)) * 1024,
+                        Long::sum));
         return new Pages(byNode);
     }
 
@@ -36,6 +39,10 @@ record Pages(Map<Integer, Long> byNode) {
     /** Asserts that the report has the same bytes on each node and the same local share. A guest's node has four CPUs. */
     void assertReportedIn(Json report) {
         assertThat(report.integers("/placement/nodes")).containsAll(byNode.keySet());
+        if (report.text("/enforcement").equals("cgroup-v2") && !GuestLinux.isAtLeast("5.10")) {
+            assertThat(report.isNull("/usage/memory_by_node_bytes")).isTrue();
+            return;
+        }
         byNode.forEach((node, bytes) -> assertThat(report.whole("/usage/memory_by_node_bytes/" + node))
                 .as("bytes on node " + node)
                 .isCloseTo(bytes, within(TOLERANCE)));

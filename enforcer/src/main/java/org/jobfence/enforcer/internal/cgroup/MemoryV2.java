@@ -16,6 +16,7 @@ import org.jobfence.numa.Bytes;
 /** Memory on cgroup v2. */
 sealed class MemoryV2 extends CgroupMemory permits SchedulerMemory {
     private static final String SWAP_LIMIT = "memory.swap.max";
+    private static final String LOCAL_EVENTS = "memory.events.local";
     private static final List<String> UNRECLAIMABLE =
             List.of("kernel_stack", "pagetables", "slab_unreclaimable", "sock", "percpu", "vmalloc");
 
@@ -104,10 +105,15 @@ sealed class MemoryV2 extends CgroupMemory permits SchedulerMemory {
 
     @Override
     public OomCounts oomCounts() {
-        KeyValueFile subtree = dir.fields("memory.events");
+        long hits = 0;
+        long kills = 0;
+        // Before Linux 5.2 memory.events leaves out the cgroup's descendants.
+        for (CgroupDir counting : dir.has(LOCAL_EVENTS) ? List.of(dir) : dir.subtree()) {
+            KeyValueFile events = counting.fields("memory.events");
+            hits += events.number("oom").orElse(0);
+            kills += events.number("oom_kill").orElse(0);
+        }
         long outer = outerHits();
-        long hits = subtree.number("oom").orElse(0);
-        long kills = subtree.number("oom_kill").orElse(0);
         if (hits == 0) {
             return new OomCounts(0, outer, kills, 0);
         }
@@ -130,7 +136,7 @@ sealed class MemoryV2 extends CgroupMemory permits SchedulerMemory {
      * Returns a count from memory.events.local. Before Linux 5.2 there is only memory.events, whose counts are local.
      */
     static long local(CgroupDir cgroup, String event) {
-        return cgroup.fields(cgroup.has("memory.events.local") ? "memory.events.local" : "memory.events")
+        return cgroup.fields(cgroup.has(LOCAL_EVENTS) ? LOCAL_EVENTS : "memory.events")
                 .number(event)
                 .orElse(0);
     }
