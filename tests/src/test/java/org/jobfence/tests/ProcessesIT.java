@@ -67,7 +67,7 @@ class ProcessesIT {
                 use_shared_agent
                 job_ends_with='touch /scratch/blocked & echo $! >stuck
                   until grep -q "^State:.D" /proc/$!/status && grep -q touch /proc/$!/comm &&
-                    grep -q percpu_rwsem /proc/$!/wchan; do sleep 0.2; done' start_job --id stuck --mem 64M --report report.json
+                    grep -q percpu_rwsem /proc/$!/stack; do sleep 0.2; done' start_job --id stuck --mem 64M --report report.json
                 fsfreeze --freeze /scratch
                 finish_job || echo "status $?"
                 ls --ignore samples "$JOBFENCE_STATE_DIR"/ledger-0 >booked || true

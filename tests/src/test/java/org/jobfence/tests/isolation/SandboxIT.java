@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Needs;
 import org.jobfence.tests.harness.On;
@@ -68,8 +69,11 @@ class SandboxIT {
                 .containsAll(OPEN_INSIDE)
                 .containsAll(CLOSED_INSIDE)
                 .contains("capabilities", "kernel-settings", "type-into-terminal");
+        List<String> open = OPEN_INSIDE.stream()
+                .filter(access -> GuestLinux.isAtLeast("5.9") || !access.equals("own-unix-socket"))
+                .toList();
         for (String who : List.of("root", "user")) {
-            assertThat(words(run.file(who + ".allowed"))).as(who).isEqualTo(OPEN_INSIDE);
+            assertThat(afterWarnings(run.file(who + ".allowed"))).as(who).isEqualTo(open);
             assertThat(run.file(who + ".left")).isEmpty();
         }
         assertThat(run.status("agent")).isEqualTo(125);
