@@ -22,6 +22,12 @@ done
 # measure LABEL [PREFIX...]: prints the label, the case and its KiB/s, on a line for each case.
 measure() { "${@:2}" "${fio[@]}" | awk -F ';' -v label="$1" '{ print label, $3, $7 + $48 }'; }
 resident_mib() { awk '/^VmRSS/ { printf "%.0f", $2 / 1024 }' "/proc/$1/status"; }
+is_detached() { [[ $(ls -l "/proc/$agent/fd") != *bpf_link* ]]; }
+launch_millis() {
+  local began=${EPOCHREALTIME/./}
+  "$jobfence" run true
+  echo $(((${EPOCHREALTIME/./} - began) / 1000))
+}
 # After 20 s a job's sampling interval no longer grows.
 settled_job() { "$jobfence" run --report "$GUEST_OUT/report.json" -- sh -c 'sleep 20; exec "$@"' sh "$@"; }
 # The kernel's own cost of a memory cgroup, which every enforcer pays. This one is nested as deep as a job's.
@@ -46,8 +52,14 @@ in_plain_cgroup() (
       measure job settled_job
       grep -q '"totals": *"ebpf"' "$GUEST_OUT/report.json"
       measure young "$jobfence" run --
-      measure outside
     done
+    "$jobfence" run -- sleep infinity &
+    sleep 20
+    for ((round = 0; round < ROUNDS; round++)); do measure outside; done
+    kill $!
+    await is_detached
+    for ((round = 0; round < ROUNDS; round++)); do measure jobless; done
+    echo "On a node without jobs, a launch takes $(launch_millis) ms, and the next $(launch_millis) ms." >"$GUEST_OUT/launches"
   )
   (
     export JOBFENCE_EBPF=off
@@ -58,6 +70,7 @@ in_plain_cgroup() (
 } >"$GUEST_OUT/rates"
 
 echo "The agent has $(<"$GUEST_OUT/with") MiB resident with libbpf and the probe, and $(<"$GUEST_OUT/without") without."
+cat "$GUEST_OUT/launches"
 mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 bpftrace -B line -e 'BEGIN { printf("attached\n") }
   kretfunc:vfs_read, kretfunc:vfs_write { @[cgroup] = sum(retval) }' >"$GUEST_OUT/bpftrace" &
@@ -71,21 +84,25 @@ sort -k 2,2 -k 1,1 -k 3,3n "$GUEST_OUT/rates" | awk -v rounds="$ROUNDS" '
   function median(label, name) { return rate[label, name, int((rounds + 1) / 2)] }
   function cost(label, name) { return 100 * (1 - median(label, name) / median("bare", name)) }
   function row(text, label, name, verdict) { printf "    %-34s %5.1f%% less%s\n", text, cost(label, name), verdict }
+  function judged(lost, most) {
+    if (lost > most) missed = 1
+    return "; at most " most ": " (lost > most ? "MISSED" : "met")
+  }
   { rate[$1, $2, ++count[$1, $2]] = $3; if ($2 != last) names[++cases] = last = $2 }
   END {
     for (i = 1; i <= cases; i++) {
       name = names[i]
       own = 100 * (1 - median("job", name) / median("cgroup", name))
-      verdict = name !~ /64k/ ? "" : own <= 3 ? "; at most 3: met" : "; at most 3: MISSED"
+      verdict = judged(own, name ~ /64k/ ? 3 : 5)
       printf "  %s with no agent: %.0f MiB/s (%.0f to %.0f)\n", name, median("bare", name) / 1024,
         rate["bare", name, 1] / 1024, rate["bare", name, rounds] / 1024
       row("in a job", "job", name, sprintf(", and %.1f%% less than in a plain cgroup%s", own, verdict))
       row("in a plain cgroup, with no agent", "cgroup", name)
       row("in a job, without the probe", "unprobed", name)
       row("in the first seconds of a job", "young", name)
-      row("outside any job", "outside", name)
+      row("outside any job", "outside", name, judged(cost("outside", name), 2))
+      row("on a node without jobs", "jobless", name)
       row("under bpftrace, with no agent", "bpftrace", name)
-      if (verdict ~ /MISSED/) missed = 1
     }
     exit missed
   }'

@@ -31,7 +31,9 @@ int connect_to_agent(const char *path) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    int agent = above_stdio(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0)), error = 0;
+    int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0), error = 0;
+    if (agent < 0 && errno == EACCES) return -1; /* in a sandbox that has no Unix sockets */
+    agent = above_stdio(agent);
     struct ucred peer;
     if (connect(agent, (struct sockaddr *)&address, sizeof address) ||
         getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}))

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Machine.HOST;
 import static org.jobfence.tests.harness.Machine.V1;
 import static org.jobfence.tests.harness.Machine.V2;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 import org.jobfence.tests.harness.Result;
@@ -45,6 +47,7 @@ class ProcessesIT {
 
     @On({V2, V1})
     void frozenChildCgroupDoesNotBlockTheKill(Machine machine) {
+        assumeTrue(machine != V2 || GuestLinux.isAtLeast("5.2"), "cgroup v2 has no freezer before Linux 5.2");
         Result result = machine.run("""
                 use_shared_agent
                 cat >job <<'END'

@@ -65,19 +65,19 @@ class SandboxIT {
                 remove_host
                 """);
 
+        boolean hasListeners = GuestLinux.isAtLeast("5.9");
         assertThat(words(run.file("root-outside.allowed")))
                 .containsAll(OPEN_INSIDE)
-                .containsAll(CLOSED_INSIDE)
+                .containsAll(hasListeners ? CLOSED_INSIDE : without(CLOSED_INSIDE, "seccomp-listener"))
                 .contains("capabilities", "kernel-settings", "type-into-terminal");
-        List<String> open = OPEN_INSIDE.stream()
-                .filter(access -> GuestLinux.isAtLeast("5.9") || !access.equals("own-unix-socket"))
-                .toList();
+        List<String> open = hasListeners ? OPEN_INSIDE : without(OPEN_INSIDE, "own-unix-socket");
         for (String who : List.of("root", "user")) {
             assertThat(afterWarnings(run.file(who + ".allowed"))).as(who).isEqualTo(open);
             assertThat(run.file(who + ".left")).isEmpty();
         }
         assertThat(run.status("agent")).isEqualTo(125);
-        assertThat(run.output("agent")).contains("Connection refused");
+        assertThat(run.output("agent"))
+                .contains("no agent answers", hasListeners ? "Connection refused" : "Permission denied");
         assertThat(run.status("compile")).isEqualTo(42);
         run.assertEnded("full", 137, "memory-limit");
         run.assertRefused("none", "cannot be isolated");
@@ -207,5 +207,9 @@ class SandboxIT {
 
     private static List<String> words(String text) {
         return text.lines().map(String::strip).toList();
+    }
+
+    private static List<String> without(List<String> all, String one) {
+        return all.stream().filter(each -> !each.equals(one)).toList();
     }
 }

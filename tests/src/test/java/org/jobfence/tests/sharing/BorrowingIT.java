@@ -65,18 +65,18 @@ class BorrowingIT {
                 .isZero();
     }
 
-    /** Before Linux 5.18 nothing holds such a job, and by then its samples are a second apart. */
+    /** Before Linux 5.18 nothing holds such a job. Its samples are a second apart by then, and it is not on the agent's CPU. */
     @On(also = V2)
     void oldJobThatGrowsWithinOneSystemCallGetsItsCredit(Machine machine) {
         AgentRun run = AgentRun.on(machine, """
                 start_or_share_agent
-                jobs=(first second third)
-                for job in "${jobs[@]}"; do hold $job "$alice" --mem 256M --borrow 64M; done
+                jobs=(a b c d)
+                for job in "${jobs[@]}"; do hold $job "$alice" --mem 192M --borrow 32M; done
                 sleep 20
-                for job in "${jobs[@]}"; do finish $job 'take populate 280'; done
+                for job in "${jobs[@]}"; do finish $job 'taskset -c 1 take populate 200'; done
                 """);
 
-        List.of("first", "second", "third").forEach(job -> run.assertEnded(job, 0, "exited"));
+        List.of("a", "b", "c", "d").forEach(job -> run.assertEnded(job, 0, "exited"));
     }
 
     @On(value = HOST, also = V2)
