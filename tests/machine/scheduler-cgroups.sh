@@ -84,7 +84,7 @@ no_slurm_jobs() { ! compgen -G "$slurm_scope/job_*" >/dev/null; }
 stop_slurm() {
   kill -KILL "${slurm_daemons[@]}"
   { wait "${slurm_daemons[@]}" || true; } 2>/dev/null
-  find "${slurm_scope%/*}" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL || true
+  grep -rh '' --include cgroup.procs "${slurm_scope%/*}" | xargs -r kill -KILL || true
   await find "${slurm_scope%/*}" -depth -type d -exec rmdir {} + 2>/dev/null
   rm /run/jobfence/agent.sock
   ip address delete 127.0.1.1/32 dev lo

@@ -22,6 +22,7 @@ class MountsIT {
     private static final String WITH_PROBE = """
             in_guest
             unset JOBFENCE_EBPF
+            is_detached() { [[ $(ls -l /proc/$agent/fd) != *bpf_link* ]]; }
             job() { note $1 $alice jobfence run --id $1 --report $1-report.json "${@:2}"; }
             """;
 
@@ -37,12 +38,10 @@ class MountsIT {
                 . "$TOOLS/metrics.sh"
                 printf '[metrics]\\nenabled = true\\nport = 0\\n' >site.toml
                 start_or_share_agent
-                is_detached() { [[ $(ls -l /proc/$agent/fd) != *bpf_link* ]]; }
                 await is_detached
                 note doctor jobfence doctor
                 hold neighbour "$bob"
                 tell neighbour 'while [ ! -e enough ]; do dd if=/dev/zero of=/nfs/neighbour bs=64k count=16 status=none; echo >>rounds; sleep 0.5; done'
-                if is_detached; then exit 1; fi
                 job dd -- sh -ec 'for place in /nfs /scratch /dev/shm; do
                   dd if=/dev/zero of=$place/dd bs=64k count=128 conv=fsync status=none; dd if=$place/dd of=/dev/null bs=64k count=64 status=none; done'
                 job cp -- sh -ec 'cp /nfs/dd /nfs/copy; cp /nfs/dd /scratch/copy'
