@@ -28,8 +28,9 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- When the libraries get their Javadoc and sources: for "mvn install", but not for a plain "mvn package". -->
     <javadoc.phase>verify</javadoc.phase>
-    <!-- Tests end before the optimising compiler and a parallel collector would repay their CPU time. -->
-    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm>
+    <!-- Tests end before the optimising compiler and a parallel collector would repay their CPU time. An assertion of
+         tomlj's fails on some files that it refuses well without assertions, as in the product. -->
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -da:org.tomlj...</test.jvm>
     <maven.test.skip>false</maven.test.skip>
     <!-- Unlike skipTests, this leaves the black-box tests on. -->
     <skipUnitTests>${maven.test.skip}</skipUnitTests>
