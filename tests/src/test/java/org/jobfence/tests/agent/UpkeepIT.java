@@ -77,12 +77,17 @@ class UpkeepIT {
                 hold job "$alice" --mem 64M
                 cpus_of $agent >reserved; cpus_of ${job_pids[job]} >of-job
                 finish job
+                echo "* || check_cmd_status -r 0 sh $PWD/note-cpus" >nhc.conf
+                echo "grep -oP 'Cpus_allowed_list:.\\K.*' /proc/self/status >$PWD/of-check" >note-cpus
+                reconfigure "$(<site.toml)" '[health]' 'interval = "1h"' "nhc_config = '$PWD/nhc.conf'" 'skip = "file-servers"'
+                await logged ' health-'
                 reconfigure ''
                 cpus_of $agent >afterwards
                 """);
         assumeTrue(!run.file("all").equals(run.file("first")), "it needs two CPUs");
         assertThat(run.file("reserved")).isEqualTo(run.file("first"));
         assertThat(run.file("of-job").split("[-,]", -1)[0]).isNotEqualTo(run.file("first"));
+        assertThat(run.file("of-check")).isEqualTo(run.file("all"));
         assertThat(run.file("afterwards")).isEqualTo(run.file("all"));
     }
 

@@ -106,7 +106,7 @@ class SeriesIT {
         return report.root()
                 .at("/series/" + key)
                 .valueStream()
-                .map(item -> item.doubleValue())
+                .map(item -> item.isNull() ? Double.NaN : item.doubleValue())
                 .toList();
     }
 

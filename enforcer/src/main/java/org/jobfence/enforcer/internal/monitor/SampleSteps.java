@@ -70,11 +70,16 @@ final class SampleSteps {
         step(() -> oom.killProcessOverItsLimit(pids, listener::warn).ifPresent(monitor::killForMemory));
         step(() -> meter.trackProcesses(monitor.wallTime(), job.entry().limits().get(Resource.MEMORY)));
         step(() -> policies.sample(pids, meter.isIdle()));
+        boolean occasion = !meter.isIdle() && clock.hasPassed(budget.checkInterval(), checkedAt);
+        if (occasion) {
+            // Before the series takes this sample, so that the next enforcer has its memory for the gap.
+            step(policies::saveSamples);
+        }
         step(() -> meter.trace(monitor.wallTime(), policies.io().latest()));
         step(() -> thrashingCheck.run(monitor.wallTime()));
         step(this::warnEarly);
         step(this::askSchedulerAsMemoryGrows);
-        if (!meter.isIdle() && clock.hasPassed(budget.checkInterval(), checkedAt)) {
+        if (occasion) {
             checkedAt = clock.now();
             runOccasionalSteps();
         }
@@ -82,7 +87,6 @@ final class SampleSteps {
 
     /** These cost too much to run with every sample. */
     private void runOccasionalSteps() {
-        step(policies::saveSamples);
         step(monitor::checkForTampering);
         step(monitor::checkForCancellation);
         if (job.entry().updates().pending().isPresent()) {

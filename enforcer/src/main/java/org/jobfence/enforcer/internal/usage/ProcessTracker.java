@@ -91,13 +91,21 @@ public final class ProcessTracker {
      * @param needed the memory of the whole job
      */
     public void sample(Duration at, Set<Integer> pids, Bytes needed, Optional<Bytes> limit) {
+        Bytes grownSince = Bytes.ZERO;
         if (!pids.equals(pidsRead)
                 || Math.abs(needed.count() - neededRead.count()) > neededRead.count() / SMALLEST_CHANGE) {
-            neededRead = needed;
             read(at, pids);
+            for (Tracked process : living.values()) {
+                grownSince = grownSince.plus(process.latest.minus(process.previous));
+            }
+            grownSince = grownSince.minus(needed.minus(neededRead));
+            neededRead = needed;
         }
         now = at;
-        boolean hasRoom = limit.isPresent() && needed.count() <= limit.get().count() / 10 * 9;
+        // The processes are read after the job. If they have grown by more than it has, its room may be gone already.
+        boolean hasRoom = limit.isPresent()
+                && needed.count() <= limit.get().count() / 10 * 9
+                && grownSince.count() <= limit.get().count() / 20;
         for (Tracked process : living.values()) {
             process.lastSeen = at;
             process.withRoom = hasRoom ? process.latest : process.withRoom;

@@ -73,6 +73,19 @@ class ProcessTrackerTest {
                 .isEqualTo("sort");
     }
 
+    /** The job is read at 85 MiB, or at 30 just after the kill, and its processes when sort has filled the limit. */
+    @ParameterizedTest
+    @ValueSource(ints = {85, 30})
+    void growerIsNamedThoughItGrewInTheMiddleOfASample(int jobsMebibytes) {
+        source.set(10, "python", 70);
+        sample();
+        source.set(20, "sort", 30);
+        tracker.sample(now, source.pids(), Bytes.mebibytes(jobsMebibytes), Optional.of(Bytes.mebibytes(100)));
+        assertThat(tracker.grower(Bytes.mebibytes(100))
+                        .map(growth -> growth.process().name()))
+                .contains("sort");
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 3})
     void victimIsListedOnceHoweverLateTheNewsComes(int readingsWithoutIt) {

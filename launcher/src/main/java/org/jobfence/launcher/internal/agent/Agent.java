@@ -61,7 +61,7 @@ public final class Agent implements EnforcerContext {
         pool = new AgentPool(ledger.folder());
         enforcer = new Enforcer(loop, ledger, pool);
 
-        health = new HealthCheckTimer(loop, paths, log);
+        health = new HealthCheckTimer(loop, paths, log, cpus);
         metrics = new MetricsService(loop, enforcer, log);
         jobListener = new AgentJobListener(enforcer, paths, log, metrics);
         monitors.keepJobsWith(new KeptJobs(

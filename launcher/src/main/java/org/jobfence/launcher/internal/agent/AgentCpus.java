@@ -1,5 +1,8 @@
 package org.jobfence.launcher.internal.agent;
 
+import java.io.IOException;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jobfence.enforcer.internal.kernel.CurrentProcess;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Processes;
@@ -8,6 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps the agent's threads on the CPUs that the site reserves, so that they take no time from any job. */
 final class AgentCpus {
+    private static final int THIS_THREAD = 0;
+
+    // Held while a thread has all CPUs for a child that it starts. The loop never waits for it.
+    private final Lock lock = new ReentrantLock();
     private @Nullable IdSet atStart;
 
     /**
@@ -15,7 +22,7 @@ final class AgentCpus {
      * it again now and then, since before Linux 6.2 a change to a cpuset resets their affinity.
      */
     void keepTo(IdSet reserved) {
-        if (reserved.isEmpty() && atStart == null) {
+        if ((reserved.isEmpty() && atStart == null) || !lock.tryLock()) {
             return;
         }
         int pid = CurrentProcess.PROCESS.pid();
@@ -27,6 +34,21 @@ final class AgentCpus {
             }
         } catch (KernelException threadGoneOrCpusOffline) {
             // The next call tries again.
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Starts a child with all the CPUs that the agent was started with, since a site's health check may count them. */
+    Process startUnpinned(ProcessBuilder child) throws IOException {
+        lock.lock();
+        try {
+            if (atStart != null) {
+                Processes.setAffinity(THIS_THREAD, atStart);
+            }
+            return child.start();
+        } finally {
+            lock.unlock();
         }
     }
 }

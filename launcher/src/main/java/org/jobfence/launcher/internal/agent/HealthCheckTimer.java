@@ -30,6 +30,7 @@ final class HealthCheckTimer {
     private final EventLoop loop;
     private final AgentPaths paths;
     private final AgentLog log;
+    private final AgentCpus cpus;
     private final Executor worker = Workers.named("health", 1);
     private SiteConfig config = SiteConfig.DEFAULT;
     private Wait timer = Wait.NONE;
@@ -42,10 +43,11 @@ final class HealthCheckTimer {
     private String loggedHealth = "";
     private String loggedOfflineResult = "";
 
-    HealthCheckTimer(EventLoop loop, AgentPaths paths, AgentLog log) {
+    HealthCheckTimer(EventLoop loop, AgentPaths paths, AgentLog log, AgentCpus cpus) {
         this.loop = loop;
         this.paths = paths;
         this.log = log;
+        this.cpus = cpus;
     }
 
     /** Checks at once, since a reload often follows a repair. A check that is running is left to finish. */
@@ -125,7 +127,7 @@ final class HealthCheckTimer {
 
     private String run(ProcessBuilder builder) throws IOException {
         try {
-            Process started = builder.start();
+            Process started = cpus.startUnpinned(builder);
             child = started;
             started.getOutputStream().close();
             return new String(started.getInputStream().readAllBytes(), UTF_8);
