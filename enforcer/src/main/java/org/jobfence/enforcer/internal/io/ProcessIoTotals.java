@@ -89,7 +89,8 @@ final class ProcessIoTotals {
         return IoCounters.of(stat.id().pid())
                 .map(counters -> new Seen(
                         stat, counters, earlier.map(Seen::before).orElse(attached ? counters : IoCounters.NONE)))
-                .or(() -> earlier);
+                // One that has been reaped since its stat was read may be in its parent's counters already.
+                .or(() -> earlier.filter(any -> stat.id().stat().isPresent()));
     }
 
     /**
