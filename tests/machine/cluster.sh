@@ -54,7 +54,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
 NodeName=node1 Port=6821 CPUs=2 RealMemory=2000 ${node_settings-}
 NodeName=node2 Port=6822 CPUs=2 RealMemory=2000 ${node_settings-}
 PartitionName=main Nodes=ALL Default=YES

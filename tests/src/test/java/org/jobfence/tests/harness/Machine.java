@@ -92,7 +92,9 @@ public enum Machine {
         }
         Transcript.add(this, result);
         result.checkReports();
-        assertThat(result.leftovers()).as("left behind").isEmpty();
+        assertThat(result.leftovers())
+                .as("left behind by a script that ended with %d, saying: %s", result.status(), result.stderr())
+                .isEmpty();
         return result;
     }
 

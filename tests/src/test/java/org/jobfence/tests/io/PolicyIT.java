@@ -22,7 +22,7 @@ class PolicyIT {
                 start_agent
                 job() { note $1 $alice jobfence run --report $1-report.json "${@:2}"; }
                 rule='RESOURCELIMITPOLICY  mem:always,extendedviolation:notify,cancel:00:02'
-                job spike --mem 50M --policy "$rule" -- hog 70 sleep 0.3 &
+                job spike --mem 50M --policy "${rule/00:02/01:00}" -- hog 70 sh -c 'until [ -s spike.out ]; do sleep 0.1; done' &
                 job lasting --mem 50M --policy "$rule" -- hog 70 sleep 100 &
                 job ceiling --mem 50M --policy "$rule" -- hog 120 &
                 job reserved --mem-reserve 50M --policy JOBMEM -- hog 70 sleep 100 &
