@@ -6,6 +6,7 @@ import static org.jobfence.tests.harness.Machine.HOST;
 import static org.jobfence.tests.harness.Machine.V2;
 
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
 
@@ -76,7 +77,9 @@ class PoolIT {
                 finish plain
                 """);
         assertThat(Long.parseLong(run.file("low"))).isEqualTo(48 * MIB);
-        assertThat(Long.parseLong(run.file("reserved.cache"))).isGreaterThan(31 * MIB);
+        // An older kernel's memory.stat lags by what each CPU has not added in yet.
+        assertThat(Long.parseLong(run.file("reserved.cache")))
+                .isGreaterThanOrEqualTo((GuestLinux.isAtLeast("6.1") ? 32 : 31) * MIB);
         assertThat(Long.parseLong(run.file("plain.cache"))).isLessThan(16 * MIB);
         assertThat(run.file("low-after")).isEqualTo("0");
         assertThat(run.assertEnded("reserved", 0, "exited").flag("/sampling_gap"))

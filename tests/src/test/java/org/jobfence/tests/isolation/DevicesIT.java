@@ -5,6 +5,7 @@ import static org.jobfence.tests.harness.Machine.NFS;
 import static org.jobfence.tests.harness.Machine.V1;
 
 import org.jobfence.tests.harness.AgentRun;
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Json;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Needs;
@@ -55,7 +56,7 @@ class DevicesIT {
         run.assertRefused("full", "0 of 2 are free; job a holds GPU 0; job b holds GPU 1");
         assertThat(run.output("none")).isEqualTo("null listed other readable .");
         assertThat(run.output("listed")).isEqualTo("null gpu10 listed readable:r 0.");
-        assertThat(run.output("sandboxed").lines()).last().isEqualTo("null gpu2 0.");
+        assertThat(GuestLinux.withoutSocketWarning(run.output("sandboxed"))).containsExactly("null gpu2 0.");
         Json report = run.result().json("b-report.json");
         assertThat(report.integers("/limits/gpu_ids")).containsExactly(1);
         assertThat(report.text("/enforced_by/gpus")).isEqualTo(machine.enforcement());

@@ -72,7 +72,11 @@ class SandboxIT {
                 .contains("capabilities", "kernel-settings", "type-into-terminal");
         List<String> open = hasListeners ? OPEN_INSIDE : without(OPEN_INSIDE, "own-unix-socket");
         for (String who : List.of("root", "user")) {
-            assertThat(afterWarnings(run.file(who + ".allowed"))).as(who).isEqualTo(open);
+            assertThat(GuestLinux.withoutSocketWarning(run.file(who + ".allowed"))
+                            .map(String::strip)
+                            .toList())
+                    .as(who)
+                    .isEqualTo(open);
             assertThat(run.file(who + ".left")).isEmpty();
         }
         assertThat(run.status("agent")).isEqualTo(125);

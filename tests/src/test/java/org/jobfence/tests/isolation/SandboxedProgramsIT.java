@@ -7,6 +7,7 @@ import static org.jobfence.tests.harness.Machine.HYBRID;
 import static org.jobfence.tests.harness.Machine.V1;
 import static org.jobfence.tests.harness.Machine.V2;
 
+import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.Needs;
 import org.jobfence.tests.harness.On;
@@ -78,7 +79,7 @@ class SandboxedProgramsIT {
 
         assertThat(result.file("limits")).isEqualTo("67108864 50000");
         assertThat(result.file("others")).isEmpty();
-        assertThat(result.stderr().lines().filter(line -> !line.contains("cannot create Unix sockets")))
+        assertThat(GuestLinux.withoutSocketWarning(result.stderr()))
                 .hasSize(2)
                 .allMatch(line -> line.endsWith("Read-only file system"));
     }

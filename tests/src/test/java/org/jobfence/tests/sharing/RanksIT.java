@@ -59,7 +59,7 @@ class RanksIT {
     }
 
     /** The first core is taken, so that ranks bound from core 0 up would show. */
-    @On(V2)
+    @On(also = V2)
     @Needs("mpirun")
     void mpirunBindsEachRankToACoreOfTheJob(Machine machine) {
         Result result = Jobs.run(machine, LOCAL_MPI + """
