@@ -56,6 +56,21 @@ run_workers_and_faults() {
 
 ran_or_ended() { [[ -s jobs/$id.ran ]] || ended "$front"; }
 
+# Prints a word if the agent was away since $agents_before was read.
+outage() { [[ $agents_before == *up && $(<agents) == "$agents_before" ]] || echo outage; }
+
+# when_running WORD OTHER_WORD COMMAND...: runs the command as the job's user, once the job runs. The job's fifo gets the
+# first word if that succeeds; otherwise it gets the other, and this fails.
+when_running() {
+  await ran_or_ended
+  if { [[ -s jobs/$id.ran ]] && $user "${@:3}"; } >"jobs/$id.told" 2>&1; then
+    echo "$1" 1<>"jobs/$id.go"
+  else
+    echo "$2" 1<>"jobs/$id.go"
+    return 1
+  fi
+}
+
 # run_stress PROBE: runs the test's "stress" in a new folder, where it stays, with that program on PATH. Each job must add
 # a line to the file "outcomes", and whatever is wrong goes into the file "wrong".
 run_stress() {
