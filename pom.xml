@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>org.jobfence</groupId>
   <artifactId>jobfence</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <description>Fences a job's memory, cores and time, and says why it ended.</description>
   <organization>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>org.jobfence</groupId>
     <artifactId>jobfence</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>jobfence-enforcer</artifactId>
   <description>Limits in, outcome out: cgroups, the ledger, usage and kill reasons.</description>

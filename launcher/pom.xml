@@ -4,7 +4,7 @@
   <parent>
     <groupId>org.jobfence</groupId>
     <artifactId>jobfence</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>jobfence-launcher</artifactId>
   <description>The jobfence command: front, protocol, options, site config and reports.</description>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>org.jobfence</groupId>
     <artifactId>jobfence</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>jobfence-numa</artifactId>
   <description>A machine's topology, and placement on it as a pure function.</description>
