@@ -21,6 +21,7 @@ sealed class MemoryV2 extends CgroupMemory permits SchedulerMemory {
             List.of("kernel_stack", "pagetables", "slab_unreclaimable", "sock", "percpu", "vmalloc");
 
     private final List<CgroupDir> limitedOuters = new ArrayList<>();
+    private boolean sawLocalEvents;
 
     MemoryV2(CgroupDir dir, LimitFiles limitFiles) {
         super(dir, limitFiles);
@@ -108,7 +109,8 @@ sealed class MemoryV2 extends CgroupMemory permits SchedulerMemory {
         long hits = 0;
         long kills = 0;
         // Before Linux 5.2 memory.events leaves out the cgroup's descendants.
-        for (CgroupDir counting : dir.has(LOCAL_EVENTS) ? List.of(dir) : dir.subtree()) {
+        sawLocalEvents = sawLocalEvents || dir.has(LOCAL_EVENTS);
+        for (CgroupDir counting : sawLocalEvents ? List.of(dir) : dir.subtree()) {
             KeyValueFile events = counting.fields("memory.events");
             hits += events.number("oom").orElse(0);
             kills += events.number("oom_kill").orElse(0);

@@ -43,7 +43,7 @@ public final class ProbeAttachment {
         whyNone = why;
     }
 
-    public Optional<MountProbe> probe() {
+    public Optional<MountProbe> loaded() {
         return probe;
     }
 

@@ -198,7 +198,7 @@ public final class Job {
     /** Has the eBPF probe count the job's I/O by mount, unless it does already. */
     public Optional<MountProbe.Counter> mountCounter() {
         counter = counter.or(() -> enforcer.probe()
-                .probe()
+                .loaded()
                 .flatMap(probe -> fence.cgroups.dir(Controller.MEMORY).flatMap(dir -> probe.count(dir.path()))));
         return counter;
     }

@@ -204,9 +204,9 @@ final class OwnBorrowers {
             Wait watched = loop.when(events, EventLoop.CHANGED, () -> {
                 if (!events.rearm()) {
                     borrower.stop();
-                } else if (files.isThrottling() && files.isDue()) {
+                } else {
                     // A file that has just been opened reports a change too.
-                    putInPlace(borrower);
+                    putInPlaceIfDue(borrower, files);
                 }
             });
             borrower.listening = () -> {
@@ -239,7 +239,13 @@ final class OwnBorrowers {
             Duration least = GROWTH_CHECK_PER_JOB.multipliedBy(borrowers.size());
             borrower.polling =
                     loop.after(Collections.max(List.of(wait.get(), least)), () -> pollUntilDue(borrower, files));
-        } else if (files.isThrottling() && files.isDue()) {
+        } else {
+            putInPlaceIfDue(borrower, files);
+        }
+    }
+
+    private void putInPlaceIfDue(Borrower borrower, CreditFiles files) {
+        if (files.isThrottling() && files.isDue()) {
             putInPlace(borrower);
         }
     }

@@ -32,7 +32,8 @@ import org.jobfence.numa.Bytes;
 
 /** Samples one job, and keeps its figures and its time series. */
 final class UsageMeter {
-    // The kernel counts the CPU time of a running thread only at its ticks, of which a job's CPU may have one a second.
+    // The kernel counts a running thread's CPU time only at its ticks, which may be a second apart. So only samples at
+    // about the longest interval can find a job idle. One that misses a tick all the same loses a single reading.
     private static final Duration SHORTEST_IDLE_TIME = Duration.ofMillis(800);
     // Reclaim and attach change an idle job too, so it is read now and then all the same.
     private static final int MOST_IDLE_SAMPLES = 10;

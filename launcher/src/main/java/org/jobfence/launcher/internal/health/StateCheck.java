@@ -1,10 +1,8 @@
 package org.jobfence.launcher.internal.health;
 
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import org.jobfence.enforcer.FenceException;
 import org.jobfence.enforcer.internal.kernel.Result;
 import org.jobfence.launcher.internal.records.DatabaseFault;
@@ -26,9 +24,8 @@ record StateCheck(Result<SweptLedger> ledger) implements Check {
         }
         problems.addAll(found.damage());
         problems.addAll(jobStore.damage());
-        Path stateFolder = Objects.requireNonNull(found.folder().getParent());
-        OfflineFile.read(stateFolder).damage().ifPresent(problems::add);
-        new DatabaseFault(stateFolder).read().ifPresent(problems::add);
+        OfflineFile.read(found.stateFolder()).damage().ifPresent(problems::add);
+        new DatabaseFault(found.stateFolder()).read().ifPresent(problems::add);
         return problems.isEmpty()
                 ? CheckResult.passed(found.folder() + " can be written, and nothing in it is damaged")
                 : CheckResult.failed(String.join("; ", problems));

@@ -19,7 +19,7 @@ import org.jobfence.enforcer.internal.ledger.LedgerEntry;
  * @param jobs those that remain after dead jobs have been cleaned up
  * @param damage a description of each damaged entry
  */
-public record SweptLedger(Path folder, List<LedgerEntry> jobs, List<String> damage) {
+public record SweptLedger(Path stateFolder, Path folder, List<LedgerEntry> jobs, List<String> damage) {
     /**
      * Begins to open and read the ledger. Call it on the loop.
      *
@@ -46,10 +46,12 @@ public record SweptLedger(Path folder, List<LedgerEntry> jobs, List<String> dama
         // Listed first, since the sweep may remove a damaged entry.
         List<String> damage = ledger.damage();
         if (!sweep) {
-            done.accept(Result.attempt(() -> new SweptLedger(ledger.folder(), ledger.entries(), damage)));
+            done.accept(Result.attempt(
+                    () -> new SweptLedger(ledger.stateFolder(), ledger.folder(), ledger.entries(), damage)));
             return;
         }
         enforcer.sweep(swept -> done.accept(Result.attempt(() -> new SweptLedger(
+                ledger.stateFolder(),
                 ledger.folder(),
                 // Read again, since this sweep may just have marked a job as stuck.
                 swept.get().stream()
