@@ -63,6 +63,28 @@ class UnwritableLedgerIT {
         assertThat(run.recordedIds("accounting.jsonl")).hasSize(4).contains("paused", "killed", "new");
     }
 
+    @On(HOST)
+    void nextAgentFindsTheJobsWhoseEntriesWereNeverWritten(Machine machine) {
+        AgentRun run = AgentRun.on(machine, SMALL_STATE + """
+                printf '[accounting]\\nfile = "%s/accounting.jsonl"\\n' "$PWD" >site.toml
+                start_agent $there
+                make_full
+                hold greedy "$alice" --mem 32M --cpus $cpu
+                hold over "$bob" --mem 32M
+                stop_agent KILL
+                kill -KILL ${fronts[over]} ${job_pids[over]}
+                start_agent $there
+                note rival jobfence run --cpus $cpu -- true
+                finish greedy 'exec hog 64'
+                kill $namespace
+                """);
+
+        run.assertRefused("rival", "job greedy holds");
+        assertThat(run.assertEnded("greedy", 137, "memory-limit").whole("/uid")).isEqualTo(61001);
+        assertThat(run.output("greedy")).contains("entry was damaged or lost");
+        assertThat(run.recordedIds("accounting.jsonl")).containsExactly("greedy");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"full", "read-only"})
     void withoutAnAgentKillAndResumeStillTakeEffect(String fault) {

@@ -46,7 +46,7 @@ public record JobCgroups(
     /**
      * Names the cgroups of a new fence.
      *
-     * @param namePrefix from {@link #namePrefix}
+     * @param namePrefix the name, but for some random digits
      */
     public static JobCgroups under(
             Map<Controller, CgroupDir> parents, String namePrefix, Optional<Path> scratchFolder) {
@@ -60,22 +60,14 @@ public record JobCgroups(
         return new JobCgroups(name, dirs, scratchFolder, schedulers);
     }
 
-    /**
-     * Returns how the name of a job's fence starts. It is the same for each job with this id in this scope, and for no
-     * other, so that the fence can be found even when the job's ledger entry cannot be read.
-     *
-     * @param scope text that tells this ledger and owner from all others on the machine
-     */
-    public static String namePrefix(String jobId, String scope) {
-        return CgroupDir.FENCE_PREFIX + jobId + "."
-                + Long.toHexString(1L << 32 | Integer.toUnsignedLong(scope.hashCode()))
-                        .substring(1);
-    }
-
-    /** Tells whether {@link #under} could have made this name. Ids may contain dots, so another job's name may start alike. */
-    public static boolean hasNamePrefix(String name, String namePrefix) {
-        return name.startsWith(namePrefix)
-                && name.substring(namePrefix.length()).matches("[0-9a-f]{1,4}");
+    /** Lists the names of the fences that our uid has made, in all hierarchies. */
+    public static List<String> ownNames() {
+        CgroupMounts.Position own = CgroupMounts.read().locate(CurrentProcess.PROCESS.pid());
+        return Stream.concat(own.v1().values().stream(), own.v2().stream())
+                .flatMap(JobCgroups::ownFencesInHierarchyOf)
+                .map(CgroupDir::name)
+                .distinct()
+                .toList();
     }
 
     /** Searches all hierarchies for a fence that our uid has made and whose name passes the test. */
@@ -97,10 +89,15 @@ public record JobCgroups(
     }
 
     private static Optional<CgroupDir> findInHierarchyOf(CgroupDir member, Predicate<String> name) {
+        return ownFencesInHierarchyOf(member)
+                .filter(dir -> name.test(dir.name()))
+                .findFirst();
+    }
+
+    private static Stream<CgroupDir> ownFencesInHierarchyOf(CgroupDir member) {
         List<CgroupDir> lineage = member.lineage();
         return lineage.get(lineage.size() - 1).subtree().stream()
-                .filter(dir -> dir.isFence() && name.test(dir.name()) && dir.isOwnedBy(CurrentProcess.UID))
-                .findFirst();
+                .filter(dir -> dir.isFence() && dir.isOwnedBy(CurrentProcess.UID));
     }
 
     /** Returns the cgroup that has the controller's limits and counters. */

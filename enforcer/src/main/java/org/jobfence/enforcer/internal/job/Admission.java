@@ -126,7 +126,7 @@ public final class Admission {
         FencePlan plan = enforcer.plan(request, parents, allocation);
         JobCgroups cgroups = JobCgroups.under(
                 plan.parentCgroups().parents(),
-                ledger.fenceNamePrefix(request.key()),
+                ledger.fenceNames().prefix(request.key()),
                 request.scratchRoot().map(Scratch::newFolderIn));
         LedgerEntry entry = Transitions.booked(earlier, identity, plan.limits(), plan.placement(), cgroups);
         return Optional.of(buildFence(entry, plan, entries, bookings));

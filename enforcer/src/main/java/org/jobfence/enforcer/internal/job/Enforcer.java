@@ -245,6 +245,11 @@ public final class Enforcer {
 
     private List<Job> adoptNow(Predicate<JobIdentity> chosen, Function<JobIdentity, SiteRules> rules) {
         List<Job> jobs = new ArrayList<>();
+        for (LedgerEntry missing : EntryRecovery.recoverMissing(ledger, loop.now())) {
+            if (chosen.test(missing.identity())) {
+                ledger.put(missing);
+            }
+        }
         for (LedgerEntry found : sweeper.recoverDamagedEntries()) {
             JobIdentity identity = found.identity();
             if (found.placement().isEmpty()

@@ -37,12 +37,12 @@ import org.jobfence.numa.internal.MemoryMode;
 import org.jobfence.numa.internal.Placement;
 
 /**
- * Rebuilds a ledger entry that is damaged, or lacks its job's start, from the job's cgroups. The job is not killed for a fault that is not its own: it
+ * Rebuilds a ledger entry that is damaged or missing, or lacks its job's start, from the job's cgroups. The job is not killed for a fault that is not its own: it
  * runs on under the limits that the kernel holds, and is recorded and removed like any other when it ends.
  */
 final class EntryRecovery {
     private static final String WARNING =
-            "the job's ledger entry was damaged while it ran. The limits in its cgroups still held, but from then on its time limits and policies did not.";
+            "the job's ledger entry was damaged or lost while it ran. The limits in its cgroups still held, but from then on its time limits and policies did not.";
     private static final ProcessId NOBODY = new ProcessId(0, 0);
 
     private EntryRecovery() {}
@@ -50,12 +50,23 @@ final class EntryRecovery {
     /** Returns nothing if the job has no cgroups. */
     static Optional<LedgerEntry> recover(Ledger ledger, JobKey key, MonotonicTime now) {
         String remains = ledger.keepDamaged(key);
-        String prefix = ledger.fenceNamePrefix(key);
         // Release 0.1.0 named its fences at random, so those are found only if the name is in what is left of the file.
-        return JobCgroups.find(name -> JobCgroups.hasNamePrefix(name, prefix)
+        return JobCgroups.find(name -> ledger.fenceNames().keyOf(name).equals(Optional.of(key))
                         || (name.startsWith(CgroupDir.FENCE_PREFIX + key.id() + ".")
                                 && remains.contains("\"cgroup_name\":\"" + name + "\"")))
                 .map(cgroups -> entry(key, cgroups, now));
+    }
+
+    /** Returns an entry for each of the ledger's fences that has none, as when an enforcer died before it could write. */
+    static List<LedgerEntry> recoverMissing(Ledger ledger, MonotonicTime now) {
+        return JobCgroups.ownNames().stream()
+                .flatMap(name -> ledger
+                        .fenceNames()
+                        .keyOf(name)
+                        .filter(ledger::lacks)
+                        .flatMap(key -> JobCgroups.find(name::equals).map(cgroups -> entry(key, cgroups, now)))
+                        .stream())
+                .toList();
     }
 
     /** Adds the start to the entry of a job that was released, though its enforcer died before it could write that. */

@@ -12,7 +12,6 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jobfence.enforcer.FenceException;
-import org.jobfence.enforcer.internal.cgroup.JobCgroups;
 import org.jobfence.enforcer.internal.kernel.KernelException;
 import org.jobfence.enforcer.internal.kernel.Result;
 import org.jobfence.enforcer.internal.kernel.Timers;
@@ -34,6 +33,7 @@ public final class Ledger {
     private final Timers timers;
     private final Path folder;
     private final LedgerFiles files;
+    private final FenceNames fenceNames;
     private final LedgerLock lock;
     private final @Nullable LedgerCache cache;
     private final Map<JobKey, UnwrittenChange> unwritten = new LinkedHashMap<>();
@@ -46,6 +46,7 @@ public final class Ledger {
         this.folder = folder;
         this.cache = cache;
         files = new LedgerFiles(folder);
+        fenceNames = new FenceNames(folder);
         lock = new LedgerLock(timers, folder, cache == null ? open -> {} : cache::markCurrent);
     }
 
@@ -78,9 +79,8 @@ public final class Ledger {
         return folder.toFile().lastModified();
     }
 
-    /** Returns how the name of this job's fence starts, in this ledger. */
-    public String fenceNamePrefix(JobKey key) {
-        return JobCgroups.namePrefix(key.id(), folder + " " + PidScope.OURS.pidNamespace() + " " + key.uid());
+    public FenceNames fenceNames() {
+        return fenceNames;
     }
 
     /** Makes the folder again if a cleaner of old files has removed it while the agent runs. */
@@ -123,6 +123,11 @@ public final class Ledger {
     public Optional<LedgerEntry> read(JobKey key) {
         UnwrittenChange change = unwritten.isEmpty() ? null : unwritten.get(key);
         return change == null ? stored(key) : change.applyTo(stored(key));
+    }
+
+    /** Tells whether the job has no entry, not even one that is damaged or of a later format. */
+    public boolean lacks(JobKey key) {
+        return read(key).isEmpty() && !folder.resolve(key.fileName()).toFile().exists();
     }
 
     /** Reads a job's file, without any unwritten change. This method alone may be called from any thread. */
