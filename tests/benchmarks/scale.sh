@@ -5,11 +5,14 @@ set -euo pipefail
 . tests/benchmarks/agent.bash
 start_agent
 warm_up "${WARM_UP:-2000}"
+# The agent copies these launches' records to its database within 30 s, and that is no cost of idle jobs.
+sleep 35
 # After the first period every job has settled, and the second is one whole cycle of the samples of 250 idle jobs.
 first=30 second=70 fronts=()
 
 resident_kib() { awk '/^VmRSS/ { print $2 }' "/proc/$1/status"; }
-cpu_nanos() { cat "/proc/$agent/task/"*/schedstat | awk '{ sum += $1 } END { printf "%.0f\n", sum }'; }
+# With the threads that have ended. The kernel counts in hundredths of a second.
+cpu_nanos() { awk '{ printf "%.0f\n", ($14 + $15) * 1e7 }' "/proc/$agent/stat"; }
 started() { (($(grep -c 'job-started.*"sleep"' "$state/log") == $1)); }
 
 # Prints: jobs, the agent's KiB, its CPU nanoseconds in each period, ms for one more launch, a front's KiB.

@@ -97,7 +97,9 @@ class CommandsIT {
         assertThat(explained.integers("/placement/nodes")).hasSize(1);
     }
 
-    @On({HOST, HOST_USER, SYSTEMD_USER})
+    @On(
+            value = {HOST, HOST_USER},
+            also = SYSTEMD_USER)
     void doctorSaysHowJobsWouldBeHeld(Machine machine) {
         Result result = machine.run("jobfence doctor");
         assertThat(result.stdout().replace("cgroup v", "cgroup-v")).contains(machine.enforcement(), "memory");

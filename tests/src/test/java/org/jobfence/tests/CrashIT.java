@@ -156,7 +156,7 @@ class CrashIT {
         assertSweptBy(HOST, command);
     }
 
-    @On({HOST_USER, SYSTEMD_USER})
+    @On(value = HOST_USER, also = SYSTEMD_USER)
     void ordinaryUserSweepsTheirOwnAbandonedJob(Machine machine) {
         assertSweptBy(machine, "explain");
     }
