@@ -77,9 +77,9 @@ class UpkeepIT {
                 hold job "$alice" --mem 64M
                 cpus_of $agent >reserved; cpus_of ${job_pids[job]} >of-job
                 finish job
-                echo "* || check_cmd_status -r 0 sh $PWD/note-cpus" >nhc.conf
+                echo "* || check_cmd_status -t 120 -r 0 sh $PWD/note-cpus" >nhc.conf
                 echo "grep -oP 'Cpus_allowed_list:.\\K.*' /proc/self/status >$PWD/of-check" >note-cpus
-                reconfigure "$(<site.toml)" '[health]' 'interval = "1h"' "nhc_config = '$PWD/nhc.conf'" 'skip = "file-servers"'
+                reconfigure "$(<site.toml)" '[health]' 'interval = "1h"' 'timeout = "2m"' "nhc_config = '$PWD/nhc.conf'" 'skip = "file-servers"'
                 await logged ' health-'
                 reconfigure ''
                 cpus_of $agent >afterwards

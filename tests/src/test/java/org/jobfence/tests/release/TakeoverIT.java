@@ -20,6 +20,7 @@ class TakeoverIT {
     /** Goes on from where an agent has died under five jobs, which had the options that the samples were made with. */
     private static final String TAKE_OVER = """
             start_agent
+            kill -CONT ${fronts[queued]}
             collect late
             await in_state queued queued
             jobfence status --json >status.json
@@ -51,6 +52,8 @@ class TakeoverIT {
                 hold tolerated "$bob" --mem 80M
                 hold late "$alice"
                 jobfence suspend suspended
+                # It would wait only 10 s for the next agent, which takes longer to start in a guest.
+                kill -STOP ${fronts[queued]}
                 stop_agent KILL
                 for job in ${!fronts[@]}; do
                   write_released_entry $JOBFENCE_STATE_DIR/ledger-0/*@$job.json ${fronts[$job]} ${job_pids[$job]-}

@@ -116,7 +116,9 @@ class AdviceIT {
                 uncache
                 measure stream-report.json --mem 16M -- reread stream "$disk/table" 4 2>stream
                 uncache
-                jobfence run --id slow --mem 16M --report report.json -- reread map "$disk/table" 600 2>told &
+                # An emulated CPU is slower than its disk, so without PSI nothing would show that the waits cost time.
+                if in_guest && ! on_v2; then quota='--cpu-quota 40%'; fi
+                jobfence run --id slow --mem 16M ${quota-} --report report.json -- reread map "$disk/table" 600 2>told &
                 await grep -q thrashing told
                 touch stop
                 wait $!
