@@ -76,8 +76,10 @@ class SchedulerCgroupsIT {
                 await $alice jobfence attach 7 $outsider
                 cgroup_of $outsider memory >attached
                 finish adopted 'kill '$outsider'; exec hog 100'
+                for id in 7 8; do note epilog-$id $alice env LSB_JOBID=$id jobfence epilog; done
                 """);
 
+        assertThat(run.output("epilog-8")).contains("job 8 was cancelled");
         assertThat(run.file("attached")).contains("/job.7.");
         assertThat(run.assertEnded("adopted", 137, "memory-limit").text("/enforcement"))
                 .isEqualTo("cgroup-v2");
