@@ -4,6 +4,7 @@
 . tests/machine/functions.sh
 # The stopwatch varies the numbers, so that nothing that is kept from one launch serves the next.
 limits=(--mem @@M --cores 1 --pids 1@@)
+fronts=()
 
 # Starts an agent with its state in memory, as under /run, and stops it when the script ends.
 start_agent() {
@@ -17,8 +18,19 @@ start_agent() {
   in_guest || export JOBFENCE_EBPF=off
   "$jobfence" agent 2>"$state/log" &
   agent=$!
-  trap 'kill $agent; wait $agent; rm -rf "$state"' EXIT
+  trap stop_agent EXIT
   await grep -q ready "$state/log"
+}
+
+# The jobs in $fronts are ended first, also after a failure, since only the agent removes their cgroups.
+stop_agent() {
+  if ((${#fronts[@]})); then
+    kill "${fronts[@]}" 2>/dev/null || true
+    wait "${fronts[@]}" 2>/dev/null || true
+  fi
+  kill "$agent"
+  wait "$agent"
+  rm -rf "$state"
 }
 
 # warm_up LAUNCHES: lets the JVM compile the path that is measured.

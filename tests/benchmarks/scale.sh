@@ -8,7 +8,7 @@ warm_up "${WARM_UP:-2000}"
 # The agent copies these launches' records to its database within 30 s, and that is no cost of idle jobs.
 sleep 35
 # After the first period every job has settled, and the second is one whole cycle of the samples of 250 idle jobs.
-first=30 second=70 fronts=()
+first=30 second=70
 
 resident_kib() { awk '/^VmRSS/ { print $2 }' "/proc/$1/status"; }
 # With the threads that have ended. The kernel counts in hundredths of a second.
@@ -21,8 +21,9 @@ measure() {
   while ((${#fronts[@]} < $1)); do
     "$jobfence" run --mem 64M --pids 100 --time 1h sleep 3600 >/dev/null &
     fronts+=($!)
+    # Thousands of fronts at once would starve the agent on a busy machine.
+    ((${#fronts[@]} % 50)) || await started ${#fronts[@]}
   done
-  await started "$1"
   before=$(cpu_nanos)
   sleep $first
   between=$(cpu_nanos)
@@ -32,8 +33,6 @@ measure() {
 }
 
 { measure 250; measure 2500; } >"$state/figures"
-kill "${fronts[@]}"
-wait "${fronts[@]}" 2>/dev/null || true
 awk -v first=$first -v second=$second '
   function judged(met) { if (!met) missed = 1; return met ? "met" : "MISSED" }
   {
