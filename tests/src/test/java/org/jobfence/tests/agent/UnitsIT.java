@@ -32,6 +32,9 @@ class UnitsIT {
             trap uninstall EXIT
             unset JOBFENCE_SOCKET
             PATH=/usr/bin:$PATH
+            # On a busy host, an emulated JVM can take longer to start than systemd's 90 s.
+            printf '[Service]\\nTimeoutStartSec=infinity\\n' |
+              install -D -m 644 /dev/stdin /run/systemd/system/jobfence.service.d/emulated.conf
             echo 'exit 101' | install /dev/stdin /usr/sbin/policy-rc.d
             dpkg --install "$deb"
             rm /usr/sbin/policy-rc.d
