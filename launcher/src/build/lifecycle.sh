@@ -23,13 +23,17 @@ load_units() {
 
 agent_failed() { echo "jobfence: the agent did not start; journalctl -u jobfence says why. Running jobs go on." >&2; }
 
-fences() { systemctl show --value -p "$1" jobfence-fences.service; }
+# Tells whether jobfence-fences.service holds only its own sleep, which on cgroup v2 the agent moves to jobfence.leaf.
+has_no_job() {
+  [ "$(systemctl show --value -p TasksCurrent jobfence-fences.service)" = 1 ] &&
+    grep -Eqs '/jobfence-fences\.service(/jobfence\.leaf)?$' /proc/[0-9]*/cgroup
+}
 
 # Stops the agent, and jobfence-fences.service only if it holds no job, since stopping it would kill them.
 # Otherwise its unit file is copied to /run, so that the jobs' cgroups stay delegated until the next boot.
 stop_all_but_jobs() {
   systemctl stop jobfence.socket jobfence.service || true
-  if [ "$(fences TasksCurrent)" = 1 ] && [ "$(fences MainPID)" != 0 ]; then
+  if has_no_job; then
     systemctl stop jobfence-fences.service || true
   elif systemctl --quiet is-active jobfence-fences.service; then
     cp /opt/jobfence/share/systemd/jobfence-fences.service /run/systemd/system/

@@ -71,7 +71,7 @@ class UnitsIT {
               jobfence run --mem 64M -- sh -c 'cat /proc/self/cgroup; true </dev/kmsg'
 
             hold c "$alice" --mem 64M
-            systemctl kill --kill-who=main --signal=KILL jobfence-fences.service
+            kill -KILL $(<${fence%/jobfence.pool*}/jobfence.leaf/cgroup.procs)
             dpkg --remove jobfence
             systemctl show -p Delegate -p TasksMax jobfence-fences.service >after-removal
             finish c 'hog 100; echo hog $?; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max; exit 6'
@@ -118,7 +118,7 @@ class UnitsIT {
                 start_agent
                 hold a "$user" --mem 64M
                 cgroup_of ${job_pids[a]} memory >fence
-                systemctl $manager kill --kill-who=main --signal=KILL jobfence-fences.service
+                kill -KILL $(<$(sed 's,/jobfence.pool.*,,' fence)/jobfence.leaf/cgroup.procs)
                 systemctl $manager daemon-reload
                 # The shell stays, since systemd now removes the unit's cgroups, and their counters, once they are empty.
                 finish a 'hog 100; exec sleep 300'

@@ -96,8 +96,8 @@ final class Systemd {
         if (!unit.exists()
                 && run(List.of("/usr/bin/systemctl", manager, "start", FENCES_UNIT))
                         .isPresent()) {
-            // Before version 250, systemd refuses the property that lets the jobs outlive the unit's own process.
-            if (run(transientFences(manager, delegate, "-pExitType=cgroup")).isPresent()) {
+            // Newer versions stop a service after any OOM kill in it; older ones refuse the setting that prevents that.
+            if (run(transientFences(manager, delegate, "-pOOMPolicy=continue")).isPresent()) {
                 refusal = run(transientFences(manager, delegate));
             }
         } else if (unit.isV2() && CurrentProcess.UID == 0) {
@@ -120,12 +120,13 @@ final class Systemd {
                 "--unit=" + FENCES_UNIT,
                 "--slice=" + FENCES_SLICE,
                 "--description=Fences of jobfence's jobs",
-                "--service-type=exec",
-                "-pOOMPolicy=continue",
+                // With no main process, the unit and its jobs outlive a kill of the sleep.
+                "--service-type=forking",
+                "-pGuessMainPID=no",
                 "-pTasksMax=infinity",
                 "-pDefaultDependencies=no"));
         command.addAll(List.of(properties));
-        command.addAll(List.of("/bin/sleep", "infinity"));
+        command.addAll(List.of("/bin/sh", "-c", "/bin/sleep infinity &"));
         return command;
     }
 
