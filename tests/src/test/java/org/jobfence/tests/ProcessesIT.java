@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.jobfence.tests.harness.Machine.HOST;
 import static org.jobfence.tests.harness.Machine.V1;
 import static org.jobfence.tests.harness.Machine.V2;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import org.jobfence.tests.harness.AgentRun;
 import org.jobfence.tests.harness.GuestLinux;
 import org.jobfence.tests.harness.Machine;
 import org.jobfence.tests.harness.On;
@@ -61,6 +63,26 @@ class ProcessesIT {
                 jobfence run --mem 64M --report report.json -- bash -e job
                 """);
         assertThat(result.assertEnded(0, "exited").integers("/survivors")).isEmpty();
+    }
+
+    /** Only a cgroup below the root shows that the freezer is missing, so the first fence is planned with one. */
+    @On(V2)
+    void withoutAFreezerASuspensionLastsAndTheIoRateWarns(Machine machine) {
+        assumeFalse(GuestLinux.isAtLeast("5.2"), "cgroup v2 has a freezer from Linux 5.2");
+        AgentRun run = AgentRun.on(machine, """
+                start_agent
+                hold a "$alice" --mem 64M
+                jobfence suspend a
+                # The agent samples the suspended job while it times this one.
+                note timed jobfence run --time 3s -- sleep 300
+                note private env JOBFENCE_SOCKET= jobfence run --io-rate 1M -- true
+                note undo $alice jobfence resume a
+                jobfence resume a
+                finish a
+                """);
+        run.assertRefused("undo", "suspended by root");
+        assertThat(run.output("private")).contains("the I/O rate (--io-rate 1M) is not enforced");
+        run.assertEnded("a", 0, "exited");
     }
 
     /** A write to a frozen file system waits in state D, as one to dead NFS does. */

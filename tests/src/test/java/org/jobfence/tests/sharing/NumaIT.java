@@ -137,7 +137,9 @@ class NumaIT {
         Json report = Jobs.report(result, "wide");
         assertThat(ids(result.file("wide.mems"))).hasSize(2).isEqualTo(report.integers("/placement/allowed_nodes"));
         assertThat(report.text("/placement/note")).contains("410 MiB does not fit");
-        assertThat(report.number("/usage/memory_local_share")).isStrictlyBetween(0.0, 0.97);
+        if (Pages.areCountedFor(report)) {
+            assertThat(report.number("/usage/memory_local_share")).isStrictlyBetween(0.0, 0.97);
+        }
         pages(result, "wide").assertReportedIn(report);
     }
 

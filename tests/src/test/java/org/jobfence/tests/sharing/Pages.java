@@ -36,10 +36,15 @@ record Pages(Map<Integer, Long> byNode) {
         return byNode.values().stream().mapToLong(Long::longValue).sum();
     }
 
+    /** Tells whether the kernel counts this job's pages by node. */
+    static boolean areCountedFor(Json report) {
+        return !report.text("/enforcement").equals("cgroup-v2") || GuestLinux.isAtLeast("5.10");
+    }
+
     /** Asserts that the report has the same bytes on each node and the same local share. A guest's node has four CPUs. */
     void assertReportedIn(Json report) {
         assertThat(report.integers("/placement/nodes")).containsAll(byNode.keySet());
-        if (report.text("/enforcement").equals("cgroup-v2") && !GuestLinux.isAtLeast("5.10")) {
+        if (!areCountedFor(report)) {
             assertThat(report.isNull("/usage/memory_by_node_bytes")).isTrue();
             return;
         }

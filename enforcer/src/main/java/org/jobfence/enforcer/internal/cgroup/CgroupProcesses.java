@@ -9,7 +9,7 @@ import org.jobfence.enforcer.internal.control.JobProcesses;
 import org.jobfence.enforcer.internal.kernel.Signal;
 
 /** The processes in a fence's cgroups. */
-public record CgroupProcesses(JobCgroups cgroups, Optional<Freezer> freezer) implements JobProcesses {
+public record CgroupProcesses(JobCgroups cgroups) implements JobProcesses {
     /** Looks in every hierarchy, since a process may have been moved out of only some. */
     @Override
     public Set<Integer> pids() {
@@ -42,6 +42,7 @@ public record CgroupProcesses(JobCgroups cgroups, Optional<Freezer> freezer) imp
             return;
         }
         // Freeze first, so that no process forks between reading cgroup.procs and sending the signals.
+        Optional<Freezer> freezer = cgroups.freezer();
         freezer.ifPresent(Freezer::freeze);
         signal(Signal.KILL);
         freezer.ifPresent(Freezer::thawAll);

@@ -4,8 +4,12 @@ import org.jobfence.enforcer.internal.control.Freezer;
 
 /** The freezer on cgroup v2. */
 public record FreezerV2(CgroupDir dir) implements Freezer {
-    /** Missing before Linux 5.2. */
-    public static final String FILE = "cgroup.freeze";
+    private static final String FILE = "cgroup.freeze";
+
+    /** Tells whether this cgroup shows that the kernel has no freezer, as before Linux 5.2. The root cannot show it. */
+    static boolean isMissingIn(CgroupDir dir) {
+        return !dir.has(FILE) && !SubtreeControl.isTrueRoot(dir);
+    }
 
     @Override
     public void freeze() {

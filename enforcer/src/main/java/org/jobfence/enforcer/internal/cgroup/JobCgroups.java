@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jobfence.enforcer.internal.control.Freezer;
 import org.jobfence.enforcer.internal.kernel.CurrentProcess;
 import org.jobfence.enforcer.internal.kernel.Descriptor;
 import org.jobfence.enforcer.internal.kernel.EventLoop;
@@ -68,6 +69,13 @@ public record JobCgroups(
                 .map(CgroupDir::name)
                 .distinct()
                 .toList();
+    }
+
+    /** Returns the kernel's freezer. On v2 the answer is certain only once the cgroup exists, so do not keep it. */
+    public Optional<Freezer> freezer() {
+        return dir(Controller.FREEZER)
+                .filter(dir -> !dir.isV2() || !FreezerV2.isMissingIn(dir))
+                .map(dir -> dir.isV2() ? new FreezerV2(dir) : new FreezerV1(dir));
     }
 
     /** Searches all hierarchies for a fence that our uid has made and whose name passes the test. */

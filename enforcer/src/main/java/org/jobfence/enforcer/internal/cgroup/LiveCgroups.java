@@ -111,7 +111,7 @@ public record LiveCgroups(JobCgroups cgroups) {
             Set<Integer> tried = new HashSet<>();
             // Processes may fork meanwhile.
             for (int round = 0; round < MOVE_ROUNDS; round++) {
-                Set<Integer> outside = new CgroupProcesses(cgroups, Optional.empty()).pids();
+                Set<Integer> outside = new CgroupProcesses(cgroups).pids();
                 outside.removeAll(dir.processes());
                 outside.removeAll(tried);
                 if (outside.isEmpty()) {

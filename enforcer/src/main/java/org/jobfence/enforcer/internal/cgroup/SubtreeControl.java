@@ -32,6 +32,11 @@ final class SubtreeControl {
 
     /** Tells whether the controller can be enabled for the cgroup's children. */
     static boolean offers(CgroupDir dir, Controller controller) {
+        if (controller == Controller.FREEZER) {
+            CgroupDir example =
+                    isTrueRoot(dir) ? dir.children().stream().findFirst().orElse(dir) : dir;
+            return !FreezerV2.isMissingIn(example);
+        }
         return controller.isBuiltIntoV2()
                 || dir.words("cgroup.controllers").contains(controller.kernelName())
                 || (mayEnableAbove(dir, controller)

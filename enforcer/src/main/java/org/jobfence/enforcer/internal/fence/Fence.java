@@ -25,8 +25,6 @@ import org.jobfence.enforcer.internal.cgroup.CpusetV1;
 import org.jobfence.enforcer.internal.cgroup.CpusetV2;
 import org.jobfence.enforcer.internal.cgroup.DevicesV1;
 import org.jobfence.enforcer.internal.cgroup.DevicesV2;
-import org.jobfence.enforcer.internal.cgroup.FreezerV1;
-import org.jobfence.enforcer.internal.cgroup.FreezerV2;
 import org.jobfence.enforcer.internal.cgroup.JobCgroups;
 import org.jobfence.enforcer.internal.cgroup.LimitFiles;
 import org.jobfence.enforcer.internal.cgroup.SchedulerCgroup;
@@ -73,7 +71,7 @@ public final class Fence implements AutoCloseable {
     public final JobProcesses jobProcesses;
     public final MemoryController memory;
     public final PidsController pids;
-    public final Freezer freezer;
+    private final Freezer fallbackFreezer;
     public final int sandboxProcesses;
     private final Optional<ProcessTree> tree;
     public final Optional<ProcessId> reaper;
@@ -93,15 +91,12 @@ public final class Fence implements AutoCloseable {
         // The front reaps the job's orphans, so polling takes its children for the job's. That does not hold for a
         // program that uses the Java API: it is its own front, and has other children.
         reaper = identity.front().isSame(identity.enforcer()) ? Optional.empty() : Optional.of(identity.front());
-        Optional<Freezer> cgroupFreezer = cgroups.dir(Controller.FREEZER)
-                .filter(dir -> !dir.isV2() || !dir.exists() || dir.has(FreezerV2.FILE))
-                .map(dir -> dir.isV2() ? new FreezerV2(dir) : new FreezerV1(dir));
         tree = cgroups.dirs().isEmpty()
                 ? Optional.of(new ProcessTree(reaper, identity.enforcer().pid()))
                 : Optional.empty();
-        jobProcesses = tree.isPresent() ? tree.get() : new CgroupProcesses(cgroups, cgroupFreezer);
+        jobProcesses = tree.isPresent() ? tree.get() : new CgroupProcesses(cgroups);
         entry.trackedProcesses().forEach(this::track);
-        freezer = cgroupFreezer.isPresent() ? cgroupFreezer.get() : new SignalFreezer(jobProcesses);
+        fallbackFreezer = new SignalFreezer(jobProcesses);
         Optional<CgroupDir> memoryDir = cgroups.dir(Controller.MEMORY);
         if (schedulers.isPresent()) {
             memory = new SchedulerMemory(
@@ -130,7 +125,7 @@ public final class Fence implements AutoCloseable {
         pids = new PollingPids(jobProcesses, 0);
         this.jobProcesses = jobProcesses;
         this.memory = memory;
-        this.freezer = freezer;
+        fallbackFreezer = freezer;
     }
 
     /** Takes the limits and cgroup files that an update has written, perhaps in another process. */
@@ -272,7 +267,7 @@ public final class Fence implements AutoCloseable {
     /** Sends the warning signal, and wakes whatever is stopped or frozen so that it can act on it. */
     public void warn(Signal signal, Optional<ProcessId> main) {
         jobProcesses.signal(signal);
-        freezer.thawAll();
+        freezer().thawAll();
         jobProcesses.signal(Signal.CONTINUE);
         main.filter(process -> !jobProcesses.contains(process.pid())).ifPresent(process -> process.signal(signal));
     }
@@ -284,7 +279,7 @@ public final class Fence implements AutoCloseable {
      */
     public void killAllButWrappers(Consumer<Set<Integer>> before) {
         if (canBeThrottled()) {
-            freezer.freeze();
+            freezer().freeze();
         }
         try {
             Set<Integer> living = jobProcesses.pids();
@@ -293,7 +288,7 @@ public final class Fence implements AutoCloseable {
                 process.signal(Signal.KILL);
             }
         } finally {
-            freezer.thawAll();
+            freezer().thawAll();
         }
     }
 
@@ -385,12 +380,16 @@ public final class Fence implements AutoCloseable {
         return cgroups.dir(Controller.IO).map(CgroupIo::new);
     }
 
+    public Freezer freezer() {
+        return cgroups.freezer().orElse(fallbackFreezer);
+    }
+
     /**
      * Tells whether the job can be slowed by brief freezes. That needs a cgroup freezer: the job and its caller's shell
      * would notice SIGSTOP.
      */
     public boolean canBeThrottled() {
-        return !(freezer instanceof SignalFreezer);
+        return !(freezer() instanceof SignalFreezer);
     }
 
     public Optional<CpusetController> cpuset() {

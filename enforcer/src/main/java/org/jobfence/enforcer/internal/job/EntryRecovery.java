@@ -85,7 +85,7 @@ final class EntryRecovery {
     }
 
     private static LedgerEntry entry(JobKey key, JobCgroups cgroups, MonotonicTime now) {
-        List<ProcessStat> processes = oldestFirst(new CgroupProcesses(cgroups, Optional.empty()).pids());
+        List<ProcessStat> processes = oldestFirst(new CgroupProcesses(cgroups).pids());
         // An attached shell may be older than the job.
         Optional<ProcessStat> main = processes.stream()
                 .filter(process -> frontOf(process).isPresent())

@@ -87,7 +87,7 @@ public final class Job {
             polled.beforeKill(this::refresh);
         }
         trackedAt = enforcer.loop().now();
-        suspension = new Suspension(enforcer.loop(), ledger, fence.freezer, this::refresh);
+        suspension = new Suspension(enforcer.loop(), ledger, fence, this::refresh);
     }
 
     /** Returns the entry as it was last read or changed; see {@link #refresh}. */

@@ -164,7 +164,7 @@ public final class JobControl {
     }
 
     private void awaitFrozen(LedgerEntry job, Consumer<Result<LedgerEntry>> done) {
-        Freezer freezer = new Fence(job).freezer;
+        Freezer freezer = new Fence(job).freezer();
         BooleanSupplier frozen = () -> {
             if (freezer instanceof SignalFreezer && !freezer.isFrozen()) {
                 // A process may have forked as it was stopped.
@@ -311,7 +311,7 @@ public final class JobControl {
     }
 
     private Suspension suspensionOf(LedgerEntry job) {
-        return new Suspension(loop, ledger, new Fence(job).freezer, () -> ledger.latest(job));
+        return new Suspension(loop, ledger, new Fence(job), () -> ledger.latest(job));
     }
 
     /** An unwritten change reaches the job's enforcer only if that is this process. */

@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jobfence.enforcer.Resource;
+import org.jobfence.enforcer.internal.control.Freezer;
 import org.jobfence.enforcer.internal.device.GpuUse;
 import org.jobfence.enforcer.internal.fence.Fence;
 import org.jobfence.enforcer.internal.io.IoFigures;
@@ -91,7 +92,8 @@ public record JobStatus(
 
     /** Without a cgroup freezer we suspend by SIGSTOP, which cannot be told from anyone else's. That shows as stopped. */
     private static boolean isFrozen(Fence fence) {
-        return !(fence.freezer instanceof SignalFreezer) && fence.freezer.isFrozen();
+        Freezer freezer = fence.freezer();
+        return !(freezer instanceof SignalFreezer) && freezer.isFrozen();
     }
 
     /** A job is frozen for moments to keep it to its {@code --io-rate}, and the jobs inside it freeze with it. */

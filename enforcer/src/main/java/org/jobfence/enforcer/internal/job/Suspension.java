@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import org.jobfence.enforcer.internal.control.Freezer;
 import org.jobfence.enforcer.internal.fence.Fence;
 import org.jobfence.enforcer.internal.kernel.Clock;
 import org.jobfence.enforcer.internal.kernel.Wait;
@@ -27,15 +26,15 @@ public final class Suspension {
 
     private final Clock clock;
     private final Ledger ledger;
-    private final Freezer freezer;
+    private final Fence fence;
     private final Supplier<LedgerEntry> latest;
     private Wait pendingFreeze = Wait.NONE;
     private boolean awaitingLock;
 
-    Suspension(Clock clock, Ledger ledger, Freezer freezer, Supplier<LedgerEntry> latest) {
+    Suspension(Clock clock, Ledger ledger, Fence fence, Supplier<LedgerEntry> latest) {
         this.clock = clock;
         this.ledger = ledger;
-        this.freezer = freezer;
+        this.fence = fence;
         this.latest = latest;
     }
 
@@ -53,10 +52,10 @@ public final class Suspension {
                     member,
                     entry -> entry.state() == JobState.SUSPENDED ? Transitions.resumed(entry, clock.now()) : entry);
             if (member.state() == JobState.SUSPENDED && !member.isSameJob(latest.get())) {
-                new Fence(member).freezer.thaw();
+                new Fence(member).freezer().thaw();
             }
         }
-        freezer.thaw();
+        fence.freezer().thaw();
     }
 
     /** Freezes the job without changing its state, as soon as the ledger's lock is free. */
@@ -71,7 +70,7 @@ public final class Suspension {
     public void thawUnlessSuspended() {
         if (latest.get().state() != JobState.SUSPENDED) {
             cancelFreeze();
-            freezer.thaw();
+            fence.freezer().thaw();
         }
     }
 
@@ -86,7 +85,7 @@ public final class Suspension {
      * while it runs.
      */
     public void reconcile() {
-        if (!awaitingLock && !freezer.isFreezeRequested()) {
+        if (!awaitingLock && !fence.freezer().isFreezeRequested()) {
             ledger.tryWithLock(this::reconcileLocked);
         }
     }
@@ -112,7 +111,7 @@ public final class Suspension {
         awaitingLock = false;
         boolean wanted = Transitions.isSuspendable(latest.get());
         if (wanted) {
-            freezer.freeze();
+            fence.freezer().freeze();
         }
         return wanted;
     }
@@ -124,14 +123,17 @@ public final class Suspension {
                 .flatMap(ledger::read)
                 .filter(outer -> outer.state() == JobState.SUSPENDED)
                 .isPresent();
-        if (job.state() != JobState.SUSPENDED || frozenByOuterJob || freezer.isFreezeRequested()) {
+        if (job.state() != JobState.SUSPENDED
+                || frozenByOuterJob
+                || fence.freezer().isFreezeRequested()) {
             return;
         }
         // SIGSTOP can be undone by anyone, such as by fg, and is sent again. But if the ledger cannot be written,
         // it may have been jobfence resume, which could not record that. A cgroup is only thawed on purpose.
         ledger.amend(job, UnaryOperator.identity());
-        if (freezer instanceof SignalFreezer && ledger.whyUnwritten(job.key()).isEmpty()) {
-            freezer.freeze();
+        if (fence.freezer() instanceof SignalFreezer
+                && ledger.whyUnwritten(job.key()).isEmpty()) {
+            fence.freezer().freeze();
         } else {
             resume();
         }
