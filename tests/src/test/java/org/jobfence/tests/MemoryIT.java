@@ -103,7 +103,10 @@ class MemoryIT {
 
     @On({HOST, HOST_USER})
     void segmentSharedByFourRanksCountsOnce(Machine machine) {
-        Result result = machine.run("jobfence run --mem 100M --report report.json -- hog --shared 60 sleep 2");
+        Result result = machine.run("""
+                jobfence run --mem 100M --warn-at 55% --time 2m --report report.json -- \\
+                  hog --shared 60 sh -c 'until grep -q "of its memory limit" said; do sleep 0.1; done' 2>said
+                """);
         assertThat(result.assertEnded(0, "exited").whole("/usage/memory_peak_bytes"))
                 .isBetween(55 * MIB, 80 * MIB);
     }
