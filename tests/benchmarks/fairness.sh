@@ -17,7 +17,7 @@ end_others() {
   wait "${others[@]}" 2>/dev/null || true
   others=()
 }
-trap '((${#others[@]} == 0)) || end_others; kill $agent; wait $agent; rm -rf "$state"' EXIT
+trap '((${#others[@]} == 0)) || end_others; stop_agent' EXIT
 
 started() { (($(grep -c 'job-started.*"sleep"' "$state/log") == jobs)); }
 for ((job = 0; job < jobs; job++)); do

@@ -81,7 +81,7 @@ fi
 echo SQLite
 echo "sqlite_file = \"$WORK/history.sqlite\"" >>"$JOBFENCE_CONFIG"
 start_agent
-trap 'kill $agent; wait $agent; rm -rf "$state"; remove_postgres' EXIT
+trap 'stop_agent; remove_postgres' EXIT
 await_sums sqlite3 -readonly "$WORK/history.sqlite"
 echo "  $(($(stat -c %s "$WORK/history.sqlite") / 1000000)) MB"
 rm "$log"
