@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jobfence.enforcer.internal.control.MemoryController;
 import org.jobfence.enforcer.internal.control.MemorySample;
 import org.jobfence.enforcer.internal.io.IoFigures;
@@ -20,13 +21,19 @@ public final class NeedFigures {
     private static final Path VMSTAT = Path.of("/proc/vmstat");
 
     private final MemoryController controller;
+    private final Supplier<OptionalLong> machinesHugeFaults;
     private final NeedEstimate estimate = new NeedEstimate();
     private final MappedFiles mappedFiles;
     private Bytes largestReaped = Bytes.ZERO;
     private long samples;
 
     public NeedFigures(EventLoop loop, MemoryController controller) {
+        this(loop, controller, () -> KeyValueFile.read(VMSTAT).number("thp_fault_alloc"));
+    }
+
+    NeedFigures(EventLoop loop, MemoryController controller, Supplier<OptionalLong> machinesHugeFaults) {
         this.controller = controller;
+        this.machinesHugeFaults = machinesHugeFaults;
         mappedFiles = new MappedFiles(loop);
     }
 
@@ -83,21 +90,33 @@ public final class NeedFigures {
     }
 
     /** Where the cgroup has no count, the whole machine's is an upper bound. */
-    private static OptionalLong hugeFaults(MemorySample memory) {
+    private OptionalLong hugeFaults(MemorySample memory) {
         if (memory.paging().isEmpty()) {
             return OptionalLong.empty();
         }
-        OptionalLong own = memory.paging().get().hugeFaults();
-        return own.isPresent() ? own : KeyValueFile.read(VMSTAT).number("thp_fault_alloc");
+        return countsHugeFaults(memory) ? memory.paging().get().hugeFaults() : machinesHugeFaults.get();
+    }
+
+    private static boolean countsHugeFaults(MemorySample memory) {
+        return memory.paging().isPresent() && memory.paging().get().hugeFaults().isPresent();
     }
 
     private void add(MemorySample memory, Map<Integer, ResidentMemory> processes, Bytes mapped) {
         Optional<Bytes> peak = controller.kernelPeak();
         boolean rose = peak.isPresent()
                 && peak.get().exceeds(estimate.last().kernelPeak().orElse(Bytes.ZERO));
-        // Page cache that was added since the sample is in the peak, and would be taken for memory that the job held.
-        MemorySample latest = rose ? controller.sample().orElse(memory) : memory;
+        OptionalLong huge = hugeFaults(memory);
+        boolean machineTookHugePages =
+                !countsHugeFaults(memory) && !huge.equals(estimate.last().hugeFaults());
+        // Both counters are newer than the sample. Page cache added since would be taken for memory that the job held,
+        // and huge pages taken since would be in neither this reading nor the next.
+        MemorySample latest = rose || machineTookHugePages ? controller.sample().orElse(memory) : memory;
         estimate.add(new NeedEstimate.Reading(
-                latest, peak, controller.unsampledKernelMemory(), processes, mapped, hugeFaults(latest)));
+                latest,
+                peak,
+                controller.unsampledKernelMemory(),
+                processes,
+                mapped,
+                countsHugeFaults(latest) ? hugeFaults(latest) : huge));
     }
 }

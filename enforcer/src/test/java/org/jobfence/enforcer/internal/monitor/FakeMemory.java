@@ -10,7 +10,7 @@ import org.jobfence.enforcer.internal.kernel.OomRecord;
 import org.jobfence.numa.Bytes;
 
 /** A memory controller whose readings a test sets. */
-final class FakeMemory implements MemoryController {
+public class FakeMemory implements MemoryController {
     private OomCounts counts = new OomCounts(0, 0, 0, 0);
     private Optional<OomRecord> logged = Optional.empty();
     private Bytes used = Bytes.mebibytes(1);
