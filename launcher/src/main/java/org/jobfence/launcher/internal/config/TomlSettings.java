@@ -36,7 +36,16 @@ final class TomlSettings {
 
     static TomlSettings parse(ConfigSources.Source file) throws FenceException {
         CompactToml source = CompactToml.of(file.text());
-        TomlParseResult toml = Toml.parse(source.text());
+        TomlParseResult toml;
+        try {
+            toml = Toml.parse(source.text());
+        } catch (RuntimeException afterSyntaxError) {
+            // The library reads on past a mistake, and can then fail on what it has made of the rest.
+            throw new FenceException(
+                    file.path() + ": this is not TOML. Look for a control character, or a bracket that is not closed."
+                            + " Whoever keeps this site config can correct it.",
+                    afterSyntaxError);
+        }
         if (toml.hasErrors()) {
             TomlParseError first = toml.errors().get(0);
             // The message for a duplicate key names the line of the first one.

@@ -101,6 +101,13 @@ class SiteConfigTest {
     }
 
     @Test
+    void refusesAFileOnWhichTheTomlLibraryFails() {
+        assertThatThrownBy(() -> load("a = { b = 1, #\0 c = [1] }\nd.e[f"))
+                .isInstanceOf(FenceException.class)
+                .hasMessageContainingAll("site.toml", "this is not TOML");
+    }
+
+    @Test
     void refusesAFilePastItsLimits() {
         assertThatThrownBy(() -> load("#".repeat(300_000))).hasMessageContaining("over the limit of 256 KiB");
         assertThatThrownBy(() -> load("a = " + "[".repeat(50_000)))
