@@ -34,6 +34,7 @@ final class LeftoverFinder {
     private static final Duration SEARCH_TIMEOUT = Duration.ofSeconds(5);
 
     private final Job job;
+    private final Executor searching;
     private final List<String> warnings = new ArrayList<>();
     private int killed;
 
@@ -43,7 +44,12 @@ final class LeftoverFinder {
     }
 
     LeftoverFinder(Job job) {
+        this(job, search -> Worker.SEARCHING.execute(search));
+    }
+
+    LeftoverFinder(Job job, Executor searching) {
         this.job = job;
+        this.searching = searching;
     }
 
     /** Takes the processes that still run when their grace period is over. */
@@ -85,29 +91,32 @@ final class LeftoverFinder {
         AtomicBoolean over = new AtomicBoolean();
         Consumer<Result<List<String>>> finish = result -> {
             if (over.compareAndSet(false, true)) {
-                warnings.addAll(orNothing(result));
+                warnings.addAll(warningsOf(result));
                 found.accept(new Leftovers(killed, warnings));
             }
         };
-        Wait timeout = loop.after(SEARCH_TIMEOUT, () -> finish.accept(List::of));
-        loop.runOnWorker(
-                Worker.SEARCHING, () -> search.run().warnings(entry.key().id()), result -> {
-                    timeout.cancel();
-                    finish.accept(result);
-                });
+        Wait timeout = loop.after(
+                SEARCH_TIMEOUT, () -> finish.accept(() -> searchWarning("took over " + Formats.of(SEARCH_TIMEOUT))));
+        loop.runOnWorker(searching, () -> search.run().warnings(entry.key().id()), result -> {
+            timeout.cancel();
+            finish.accept(result);
+        });
     }
 
     private static boolean isSandboxInit(int pid) {
         return ProcessStat.read(pid).map(ProcessStat::name).equals(Optional.of("jobfence-init"));
     }
 
-    private List<String> orNothing(Result<List<String>> result) {
+    private List<String> warningsOf(Result<List<String>> result) {
         try {
             return result.get();
         } catch (IOException | FenceException | RuntimeException failure) {
-            return List.of(
-                    "job " + job.entry().key().id() + " may have left shared memory, but the search for it failed ("
-                            + failure + "). ipcs -m and ls /dev/shm list what there is.");
+            return searchWarning("failed (" + failure + ")");
         }
+    }
+
+    private List<String> searchWarning(String whatHappened) {
+        return List.of("job " + job.entry().key().id() + " may have left shared memory, but the search for it "
+                + whatHappened + ". ipcs -m and ls /dev/shm list what there is.");
     }
 }
