@@ -138,10 +138,10 @@ final class NeedEstimate {
                 .min(last.kernelPeak.orElse(Bytes.ZERO));
         Bytes mostHeld = hidden.exceeds(held) && reachedLimit.getAsBoolean() ? hidden : held;
         all = all.max(mostHeld);
-        return new Need(
-                all,
-                all.minus(mostHeld)
-                        .min(withMapped.max(withActive).max(withDirty).minus(held)));
+        Bytes sampledFiles = withMapped.max(withActive).max(withDirty).minus(held);
+        // What a process had beyond the kernel's peak is charged elsewhere: mapped files that another cgroup cached.
+        Bytes cachedByOthers = all.minus(last.kernelPeak.orElse(all));
+        return new Need(all, all.minus(mostHeld).min(sampledFiles.max(cachedByOthers)));
     }
 
     /** Returns the most that the job can have held since the last reading, by VmHWM and the page faults. */

@@ -66,6 +66,13 @@ class NeedEstimateTest {
     }
 
     @Test
+    void whatAProcessHadBeyondTheKernelsPeakIsFilesThatAnotherCgroupCached() {
+        sample();
+        assertThat(estimate.need(RUN, Bytes.ZERO, mebibytes(58), () -> false))
+                .isEqualTo(new NeedEstimate.Need(mebibytes(58), mebibytes(48)));
+    }
+
+    @Test
     void hugePagesOfOthersAreNoSpike() {
         afterDeletedFile();
         hugeFaults = 75;
