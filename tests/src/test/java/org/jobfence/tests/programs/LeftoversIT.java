@@ -76,9 +76,15 @@ class LeftoversIT {
                 printf '[cleanup]\\nremove_shared_memory = true\\n' >site.toml
                 export JOBFENCE_CONFIG=site.toml
                 use_shared_agent
-                job_ends_with='. ./job' start_job --mem 64M --report report.json
-                head -c 12M /dev/zero >"$file.other"
-                finish_job
+                # In a guest that is starved of CPU, an agent's first search can pass its time limit.
+                for _ in 1 2 3; do
+                  job_ends_with='. ./job' start_job --mem 64M --report report.json
+                  head -c 12M /dev/zero >"$file.other"
+                  finish_job
+                  grep -q 'the search for it took over' report.json || break
+                  rm -f "$file"
+                  ipcrm -m "$(<segment)" 2>/dev/null || true
+                done
                 note_what_stays >after
                 : >"$file"
                 exec 9<"$file"
