@@ -243,7 +243,7 @@ class FencePlacesIT {
         assertThat(result.messages()).isNotEmpty();
     }
 
-    @On(also = V1)
+    @On(V1)
     void noLimitIsEscapedWhereCgroupsLeaveOutTheirChildren(Machine machine) {
         assumeFalse(GuestLinux.isAtLeast("5.11"), "every cgroup counts its children from Linux 5.11");
         Result result = machine.run("""
